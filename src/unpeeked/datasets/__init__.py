@@ -1,0 +1,1 @@
+"""From a source to a table, and from a table to splits."""

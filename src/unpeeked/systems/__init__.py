@@ -1,0 +1,1 @@
+"""The contestants: one file for each, all on the solve(task) interface."""

@@ -1,0 +1,62 @@
+"""What a system's file declares, read without running it: its code is not trusted."""
+
+import ast
+from dataclasses import dataclass
+from typing import Any
+
+from unpeeked.errors import UnpeekedError
+
+# Only these libraries are imported ahead of a job. The warm parent builds every sandbox, so
+# it must never run a contestant's own code.
+TRUSTED_LIBRARIES = frozenset(
+    {"numpy", "pandas", "scipy", "sklearn", "lightgbm", "xgboost", "catboost"}
+    | {"flaml", "autogluon", "orcetra"}
+)
+
+
+@dataclass(frozen=True)
+class Declarations:
+    names: frozenset[str]
+    constants: dict[str, Any]
+    libraries: tuple[str, ...]
+
+    def flag(self, name: str, default: bool) -> bool:
+        return bool(self.constants.get(name, default))
+
+
+def read_declarations(source: bytes, filename: str) -> Declarations:
+    try:
+        tree = ast.parse(source, filename)
+    except (SyntaxError, ValueError) as problem:
+        raise UnpeekedError(f"{filename} is not valid Python: {problem}. Fix the file.") from None
+    names: set[str] = set()
+    modules: set[str] = set()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            modules.update(alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            names.update(alias.asname or alias.name for alias in node.names)
+            modules.update([node.module] if node.module and not node.level else [])
+        elif isinstance(node, ast.FunctionDef):
+            names.add(node.name)
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            names.add(node.id)
+    trusted = sorted(
+        module
+        for module in modules
+        if module.partition(".")[0] in TRUSTED_LIBRARIES and "__main__" not in module
+    )
+    return Declarations(frozenset(names), _constants(tree), tuple(trusted))
+
+
+def _constants(tree: ast.Module) -> dict[str, Any]:
+    """Top-level `name = literal` and `solve.name = literal`."""
+    found = {}
+    for node in tree.body:
+        if not isinstance(node, ast.Assign | ast.AnnAssign) or node.value is None:
+            continue
+        target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+        parts = node.value.elts if isinstance(node.value, ast.Tuple) else [node.value]
+        if all(isinstance(part, ast.Constant) for part in parts):
+            found[ast.unparse(target).removeprefix("solve.")] = ast.literal_eval(node.value)
+    return found
