@@ -1,0 +1,1 @@
+"""What a job leaves behind, and where it is kept."""

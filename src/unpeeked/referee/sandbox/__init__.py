@@ -1,0 +1,1 @@
+"""Runs untrusted code under a clock. Knows nothing of tables or scores."""
