@@ -1,0 +1,39 @@
+# What the study and `unpeeked run` have in common. docs/configuration.md explains each key.
+defaults:
+  - system: [flaml, autogluon, orcetra, baselines]
+  - _self_
+
+systems: [orcetra, flaml, autogluon]
+seed: 42
+beside: []
+
+preprocess: typed
+metric: null
+test_share: 0.2
+validation_share: 0.2
+split_seed: 42
+repeats: 1
+folds: 1
+
+budget_s: 10
+grace_s: 3
+safety_factor: 10
+import_limit_s: 30
+workers: 2
+cores_per_job: 1
+memory_mb: 8192
+max_processes: 512
+waive: []
+expose: []
+
+out: unpeeked-out
+records: null
+supersede: first
+
+analysis:
+  confidence: 0.95
+  resamples: 10000
+  tie_tolerance: 1.0e-06
+  fewest_tables: 20
+  equivalence_margin: 0.02
+  overrun_ratio: 1.5

@@ -1,0 +1,19 @@
+# The study. `dvc exp run` composes this into params.yaml, which is what `dvc repro` reads.
+defaults:
+  - base
+  - protocol: factorial
+  - suite: smoke
+  - _self_
+
+beside: [original]
+out: data
+
+# These are part of each job's key. They are compared with what is installed only if a job must run.
+versions:
+  autogluon.tabular: 1.6.3
+  catboost: 1.2.10
+  flaml: 2.8.0
+  lightgbm: 4.7.0
+  orcetra: 0.1.0
+  scikit-learn: 1.9.1
+  xgboost: 3.2.0

@@ -1,0 +1,4 @@
+# All three repairs.
+selection: validation
+deadline: external
+cores: pinned

@@ -1,0 +1,4 @@
+# Only the clock is repaired.
+selection: test
+deadline: external
+cores: shared

@@ -1,0 +1,4 @@
+# All eight combinations.
+selection: both
+deadline: both
+cores: both

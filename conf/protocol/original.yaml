@@ -1,0 +1,4 @@
+# As the study first ran.
+selection: test
+deadline: cooperative
+cores: shared

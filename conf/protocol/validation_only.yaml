@@ -1,0 +1,4 @@
+# Only the selection split is repaired.
+selection: validation
+deadline: cooperative
+cores: shared

@@ -1,0 +1,3 @@
+# @package system
+constant:
+  adapter: constant

@@ -1,0 +1,7 @@
+"""`python -m unpeeked`."""
+
+import sys
+
+from unpeeked.cli import main
+
+sys.exit(main())

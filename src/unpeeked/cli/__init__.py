@@ -1,0 +1,45 @@
+"""The `unpeeked` command. Each subcommand is a module with `configure` and `execute`."""
+
+import argparse
+import importlib
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from unpeeked import __version__
+from unpeeked.errors import UnpeekedError
+
+COMMANDS = {
+    "run": "race systems under a protocol, with Hydra overrides",
+    "doctor": "say what this machine can enforce",
+}
+BAD_INPUT, INTERRUPTED = 2, 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    parser = argparse.ArgumentParser(prog="unpeeked", description="A referee for AutoML races.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    parsers = {
+        n: commands.add_parser(n, help=text, description=text) for n, text in COMMANDS.items()
+    }
+    name = arguments[0] if arguments and arguments[0] in COMMANDS else ""
+    if not name:
+        parser.parse_args(arguments)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        # Only the chosen command is imported, so that the light ones start quickly.
+        module = importlib.import_module(f"unpeeked.cli.{name}")
+        module.configure(parsers[name])
+        return int(module.execute(parsers[name].parse_intermixed_args(arguments[1:])))
+    except UnpeekedError as problem:
+        print(f"error: {problem}", file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        print("\nStopped. Finished work is kept; the same command resumes.", file=sys.stderr)
+        return INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE

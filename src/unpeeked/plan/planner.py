@@ -1,0 +1,151 @@
+"""Lays out every job of a configuration, and the order to run them in."""
+
+import dataclasses
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import product
+
+from unpeeked.datasets.encoding import Preprocess
+from unpeeked.datasets.splits import Split
+from unpeeked.digest import digest
+from unpeeked.errors import UnpeekedError, hint
+from unpeeked.metrics import DEFAULT_METRIC, METRICS, metric_named
+from unpeeked.plan.config import Config, SideConfig, as_list
+from unpeeked.plan.job import Dataset, Job, Rules
+from unpeeked.plan.tables import survey
+from unpeeked.protocol import EVERY_PROTOCOL, Cores, Protocol
+from unpeeked.systems.catalogue import find_system
+from unpeeked.systems.system import System
+
+MAIN = "main"
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A row of the results. Several can share one job."""
+
+    experiment: str
+    protocol: Protocol
+    job: Job
+
+
+@dataclass(frozen=True)
+class Plan:
+    entries: list[Entry]
+    protocol_names: dict[Protocol, str]
+    skipped: dict[str, str]
+    config: Config
+
+    def jobs(self) -> list[Job]:
+        """Each distinct job once. One table's jobs stay together, in a seeded shuffle."""
+        batches: dict[tuple[bool, str], dict[str, Job]] = {}
+        seen: set[str] = set()
+        for job in (entry.job for entry in self.entries):
+            if job.key not in seen:
+                seen.add(job.key)
+                # Jobs with a budget of their own go last, or a worker would idle behind them.
+                apart = job.rules.budget_s != self.config.budget_s
+                batches.setdefault((apart, job.dataset.name), {})[job.key] = job
+        order: list[Job] = []
+        for place in sorted(batches, key=lambda place: (place[0], self._lot(place[1]))):
+            # Pinned and shared jobs cannot overlap, so carry on with the kind that is running.
+            first = order[-1].cores if order else Cores.PINNED
+            order += sorted(
+                batches[place].values(), key=lambda j: (j.cores is not first, self._lot(j.key))
+            )
+        return order
+
+    def _lot(self, name: str) -> str:
+        return digest([self.config.seed, name])
+
+
+def make_plan(config: Config, named: Mapping[str, Protocol]) -> Plan:
+    cells = config.protocol.cells()
+    protocols = list(dict.fromkeys([*_look_up(config.beside, named, "beside"), *cells]))
+    arms = [(MAIN, SideConfig([]), protocols)]
+    if set(cells) == set(EVERY_PROTOCOL):
+        arms += [(n, s, _look_up(s.protocols, named, f"side.{n}")) for n, s in config.side.items()]
+    systems = {name: _systems(side.systems or config.systems, config) for name, side, _ in arms}
+    datasets, skipped = survey(config)
+    entries = [
+        Entry(name, protocol, job)
+        for name, side, chosen in arms
+        for protocol, job in _jobs(config, side, datasets, systems[name], chosen)
+    ]
+    names = {protocol: str(protocol) for protocol in EVERY_PROTOCOL}
+    return Plan(entries, names | {p: name for name, p in named.items()}, skipped, config)
+
+
+def _jobs(
+    config: Config,
+    side: SideConfig,
+    datasets: list[Dataset],
+    systems: list[System],
+    protocols: list[Protocol],
+) -> Iterator[tuple[Protocol, Job]]:
+    rules = _rules(config)
+    if side.budget_s is not None:
+        rules = dataclasses.replace(rules, budget_s=side.budget_s)
+    preprocess = Preprocess(config.preprocess)
+    stratify = preprocess is not Preprocess.PUBLISHED
+    splits = [
+        Split(config.split_seed, config.test_share, stratify, config.folds, repeat, fold)
+        for repeat, fold in product(range(config.repeats), range(config.folds))
+    ]
+    seed = config.seed if side.seed is None else side.seed
+    for dataset in (d for d in datasets if not side.tables or d.name in side.tables):
+        metric = _metric(config, dataset, systems)
+        for split, protocol, system in product(splits, protocols, systems):
+            selection = protocol.selection if system.uses_selection else None
+            switches = (selection, protocol.deadline, protocol.cores)
+            yield protocol, Job(dataset, split, preprocess, metric, system, seed, *switches, rules)
+
+
+def _rules(config: Config) -> Rules:
+    expose = tuple(os.path.abspath(os.path.expanduser(path)) for path in config.expose)
+    for path in expose:
+        if not os.path.exists(path) or path == "/":
+            raise UnpeekedError(f"expose= names {path}. Give an existing folder or file below /.")
+    computed = {"guards": config.guards(), "expose": expose}
+    names = (field.name for field in dataclasses.fields(Rules) if field.name not in computed)
+    return Rules(**{name: getattr(config, name) for name in names} | computed)
+
+
+def _systems(names: list[str], config: Config) -> list[System]:
+    systems = [find_system(name, config.system, config.versions) for name in names]
+    taken = [system.name for system in systems]
+    if twice := [name for name in taken if taken.count(name) > 1]:
+        raise UnpeekedError(f'Two systems are called "{twice[0]}". Remove or rename one.')
+    return systems
+
+
+def _metric(config: Config, dataset: Dataset, systems: list[System]) -> str:
+    """A suite of both kinds can name a metric for each."""
+    asked = [metric_named(name) for name in as_list(config.metric)]
+    fitting = [metric for metric in asked if metric.kind is dataset.kind]
+    if len(fitting) > 1:
+        raise UnpeekedError(
+            f"metric= names several for {dataset.kind}. Keep one, or use --multirun."
+        )
+    if asked and not fitting and config.suite is None:
+        choices = ", ".join(name for name, m in METRICS.items() if m.kind is dataset.kind)
+        raise UnpeekedError(
+            f"{dataset.name} is a {dataset.kind} task, which {asked[0].name} cannot score. "
+            f"Choose from {choices}, or set kind={asked[0].kind}."
+        )
+    metric = fitting[0] if fitting else METRICS[DEFAULT_METRIC[dataset.kind]]
+    for system in systems:
+        if metric.needs_probabilities and not system.gives_probabilities:
+            raise UnpeekedError(
+                f"{system.name} gives no probabilities, which {metric.name} needs. "
+                "Leave it out of systems=, or choose another metric."
+            )
+    return metric.name
+
+
+def _look_up(names: list[str], named: Mapping[str, Protocol], key: str) -> list[Protocol]:
+    for name in names:
+        if name not in named:
+            raise UnpeekedError(f'{key} names no protocol: "{name}". {hint(name, named)}')
+    return [named[name] for name in names]

@@ -1,0 +1,1 @@
+"""Figures, tables, the paper and the HTML page."""

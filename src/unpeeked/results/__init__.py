@@ -1,0 +1,1 @@
+"""Our records and other people's files, as tidy tables."""
