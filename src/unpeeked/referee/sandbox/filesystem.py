@@ -23,7 +23,6 @@ def build_root(setting: Setting, as_nobody: bool) -> list[str]:
         wanted += visible.NETWORK_FILES
     if not sealed:
         wanted += [f"/{name}" for name in os.listdir("/") if name not in ("proc", "dev", "tmp")]
-        wanted += setting.hide
     links: dict[str, str] = {}
     real = sorted({_resolve(path, links) for path in wanted if os.path.exists(path)})
     hidden = [*setting.hide, *visible.packaged_data(real)] if sealed else []

@@ -1,0 +1,126 @@
+"""Small real parts that many tests share."""
+
+import dataclasses
+import os
+import subprocess
+import sys
+import textwrap
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+
+from unpeeked.datasets.encoding import Preprocess
+from unpeeked.datasets.splits import Split
+from unpeeked.datasets.table import make_table
+from unpeeked.guarantees import EVERY_GUARANTEE
+from unpeeked.metrics import DEFAULT_METRIC
+from unpeeked.plan.job import Job, Rules
+from unpeeked.plan.tables import describe
+from unpeeked.protocol import Cores, Deadline
+from unpeeked.referee.cores import physical_cores
+from unpeeked.systems.catalogue import python_file
+from unpeeked.task import Kind
+
+ROOT = Path(__file__).resolve().parents[1]
+MIRROR = Path(os.environ.get("UNPEEKED_MIRROR") or ROOT.parent / "shared" / "mirror")
+needs_mirror = pytest.mark.skipif(not MIRROR.is_dir(), reason="UNPEEKED_MIRROR is not there")
+needs_two_cores = pytest.mark.skipif(len(physical_cores()) < 2, reason="needs two physical cores")
+COMMAND = [sys.executable, "-m", "unpeeked"]
+RULES = Rules(
+    budget_s=20,
+    grace_s=0,
+    safety_factor=10,
+    import_limit_s=20,
+    validation_share=0.2,
+    workers=1,
+    cores_per_job=1,
+    memory_mb=2048,
+    max_processes=64,
+)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class InMemory:
+    table: object
+    name: str = "made"
+    paths: tuple = ()
+
+    def load(self):
+        return self.table
+
+
+def parity_table(rows=100):
+    """The label is the parity of `n`, so a contestant can be exactly as right as it likes."""
+    n = np.arange(rows)
+    return make_table(pd.DataFrame({"n": n, "y": n % 2}), "y", Kind.CLASSIFICATION)
+
+
+def make_job(system, table=None, *, waive=(), **changes):
+    """`system` is a System or the text of a file. `changes` are fields of Job or of Rules."""
+    if isinstance(system, str):
+        system = python_file("contestant", "contestant.py", textwrap.dedent(system).encode())
+    dataset = describe(InMemory(parity_table() if table is None else table))
+    rules = {name: changes.pop(name) for name in list(changes) if hasattr(RULES, name)}
+    defaults = {
+        "dataset": dataset,
+        "split": Split(42, 0.2, stratify=True),
+        "preprocess": Preprocess.TYPED,
+        "metric": DEFAULT_METRIC[dataset.kind],
+        "system": system,
+        "seed": 42,
+        "selection": None,
+        "deadline": Deadline.EXTERNAL,
+        "cores": Cores.PINNED,
+        "rules": dataclasses.replace(RULES, guards=EVERY_GUARANTEE - set(waive), **rules),
+    }
+    return Job(**defaults | changes)
+
+
+def contestant(body, top=""):
+    """The text of a system whose `solve` is `body`. `right` holds the parity table's answers."""
+    return (
+        "import ctypes, os, signal, socket, subprocess, sys, time\n"
+        "import numpy as np\n"
+        "from unpeeked import HandIn\n"
+        f"{textwrap.dedent(top)}\n"
+        "def solve(task):\n"
+        "    right = task.X_test.iloc[:, 0].to_numpy() % 2\n"
+        f"{textwrap.indent(textwrap.dedent(body), '    ')}\n"
+    )
+
+
+def unpeeked(*arguments, cwd=None, env=None):
+    return subprocess.run(
+        [*COMMAND, *map(str, arguments)],
+        cwd=cwd,
+        env=os.environ | (env or {}),
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+
+
+def assert_refused(done, *words):
+    """One clear message, a non-zero exit and no traceback."""
+    errors = [line for line in done.stderr.splitlines() if line.startswith("error: ")]
+    assert done.returncode == 2, done.stderr
+    assert len(errors) == 1, done.stderr
+    assert "Traceback" not in done.stderr
+    for word in words:
+        assert word in errors[0]
+
+
+def processes_named(name):
+    alive = psutil.process_iter(["name", "status"])
+    return [p for p in alive if p.info["name"] == name and p.info["status"] != "zombie"]
+
+
+def eventually(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (answer := condition()) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return answer
