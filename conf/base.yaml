@@ -16,7 +16,7 @@ repeats: 1
 folds: 1
 
 budget_s: 10
-grace_s: 3
+grace_s: 5
 safety_factor: 10
 import_limit_s: 30
 workers: 2
@@ -35,5 +35,6 @@ analysis:
   resamples: 10000
   tie_tolerance: 1.0e-06
   fewest_tables: 20
-  equivalence_margin: 0.02
+  fewest_bias_tables: 10
+  equivalence_margin: 0.05
   overrun_ratio: 1.5

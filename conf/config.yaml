@@ -1,6 +1,7 @@
 # The study. `dvc exp run` composes this into params.yaml, which is what `dvc repro` reads.
 defaults:
   - base
+  - side
   - protocol: factorial
   - suite: smoke
   - _self_

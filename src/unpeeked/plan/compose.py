@@ -71,7 +71,7 @@ def checked(values: dict[str, Any]) -> Config:
         config: Any = OmegaConf.to_object(merged)
     except ConfigKeyError as problem:
         owner = problem.object_type if dataclasses.is_dataclass(problem.object_type) else Config
-        known = [field.name for field in dataclasses.fields(owner)]  # type: ignore[arg-type]
+        known = [field.name for field in dataclasses.fields(owner)]
         raise _unknown_key(str(problem.full_key), str(problem.key), known) from None
     except MissingMandatoryValue as problem:
         raise UnpeekedError(f"{problem.full_key} has no value. Give it one.") from None

@@ -1,6 +1,7 @@
 """The typed schema of the configuration. Its values are in conf/."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
@@ -12,6 +13,7 @@ from unpeeked.errors import UnpeekedError, choose, hint
 from unpeeked.guarantees import EVERY_GUARANTEE, Guarantee
 from unpeeked.protocol import Cores, Deadline, Protocol, Selection
 from unpeeked.records.store import Supersede
+from unpeeked.standards import Standards
 from unpeeked.systems.catalogue import SystemConfig
 
 BOTH = "both"
@@ -54,16 +56,6 @@ class SideConfig:
 
 
 @dataclass
-class AnalysisConfig:
-    confidence: float = MISSING
-    resamples: int = MISSING
-    tie_tolerance: float = MISSING
-    fewest_tables: int = MISSING
-    equivalence_margin: float = MISSING
-    overrun_ratio: float = MISSING
-
-
-@dataclass
 class Config:
     protocol: ProtocolConfig = field(default_factory=ProtocolConfig)
     beside: list[str] = MISSING
@@ -97,7 +89,7 @@ class Config:
     out: str = MISSING
     records: str | None = None
     supersede: str = MISSING
-    analysis: AnalysisConfig = field(default_factory=AnalysisConfig)
+    analysis: Standards = field(default_factory=Standards)
 
     def guards(self) -> frozenset[Guarantee]:
         waived = as_list(self.waive)
@@ -113,7 +105,13 @@ def as_list(value: object) -> list[str]:
 
 _ABOVE_ZERO = (
     *("budget_s", "import_limit_s", "workers", "cores_per_job", "memory_mb", "max_processes"),
-    *("repeats", "folds", "analysis.resamples", "analysis.fewest_tables"),
+    *(
+        "repeats",
+        "folds",
+        "analysis.resamples",
+        "analysis.fewest_tables",
+        "analysis.fewest_bias_tables",
+    ),
     *("analysis.equivalence_margin", "analysis.overrun_ratio"),
 )
 _ZERO_OR_MORE = ("grace_s", "seed", "split_seed", "analysis.tie_tolerance")
@@ -122,12 +120,13 @@ _SHARES = ("test_share", "validation_share", "analysis.confidence")
 
 def check(config: Config) -> None:
     """What types alone cannot say."""
-    for keys, holds, wording in (
+    ranges: tuple[tuple[tuple[str, ...], Callable[[float], bool], str], ...] = (
         (_ABOVE_ZERO, lambda v: v > 0, "above 0"),
         (_ZERO_OR_MORE, lambda v: 0 <= v < 2**31, "0 or more, and below 2**31"),
         (_SHARES, lambda v: 0 < v < 1, "between 0 and 1"),
         (("safety_factor",), lambda v: v >= 1, "1 or more"),
-    ):
+    )
+    for keys, holds, wording in ranges:
         for key in keys:
             section, _, name = key.rpartition(".")
             value = getattr(getattr(config, section) if section else config, name)

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import product
+from typing import Any
 
 from unpeeked.datasets.encoding import Preprocess
 from unpeeked.datasets.splits import Split
@@ -107,7 +108,7 @@ def _rules(config: Config) -> Rules:
     for path in expose:
         if not os.path.exists(path) or path == "/":
             raise UnpeekedError(f"expose= names {path}. Give an existing folder or file below /.")
-    computed = {"guards": config.guards(), "expose": expose}
+    computed: dict[str, Any] = {"guards": config.guards(), "expose": expose}
     names = (field.name for field in dataclasses.fields(Rules) if field.name not in computed)
     return Rules(**{name: getattr(config, name) for name in names} | computed)
 

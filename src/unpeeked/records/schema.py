@@ -80,7 +80,7 @@ class Record:
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Record":
         hand_ins = (ScoredHandIn(**h | {"status": Status(h["status"])}) for h in fields["hand_ins"])
-        typed = {
+        typed: dict[str, Any] = {
             "status": Status(fields["status"]),
             "hand_ins": tuple(hand_ins),
             "cpus": tuple(fields["cpus"]),
