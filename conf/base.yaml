@@ -1,12 +1,22 @@
 # What the study and `unpeeked run` have in common. docs/configuration.md explains each key.
 defaults:
   - system: [flaml, autogluon, orcetra, baselines]
+  - executor: local
   - _self_
 
 systems: [orcetra, flaml, autogluon]
 seed: 42
 beside: []
 
+data: null
+target: null
+kind: null
+group: null
+time: null
+drop: []
+categorical: []
+decimal: null
+download_timeout_s: 300
 preprocess: typed
 metric: null
 test_share: 0.2

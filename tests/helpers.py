@@ -15,7 +15,7 @@ import pytest
 
 from unpeeked.datasets.encoding import Preprocess
 from unpeeked.datasets.splits import Split
-from unpeeked.datasets.table import make_table
+from unpeeked.datasets.table import InMemory, make_table
 from unpeeked.guarantees import EVERY_GUARANTEE
 from unpeeked.metrics import DEFAULT_METRIC
 from unpeeked.plan.job import Job, Rules
@@ -43,16 +43,6 @@ RULES = Rules(
 )
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
-class InMemory:
-    table: object
-    name: str = "made"
-    paths: tuple = ()
-
-    def load(self):
-        return self.table
-
-
 def parity_table(rows=100):
     """The label is the parity of `n`, so a contestant can be exactly as right as it likes."""
     n = np.arange(rows)
@@ -63,7 +53,7 @@ def make_job(system, table=None, *, waive=(), **changes):
     """`system` is a System or the text of a file. `changes` are fields of Job or of Rules."""
     if isinstance(system, str):
         system = python_file("contestant", "contestant.py", textwrap.dedent(system).encode())
-    dataset = describe(InMemory(parity_table() if table is None else table))
+    dataset = describe(InMemory("made", parity_table() if table is None else table))
     rules = {name: changes.pop(name) for name in list(changes) if hasattr(RULES, name)}
     defaults = {
         "dataset": dataset,
@@ -124,3 +114,28 @@ def eventually(condition, seconds=60):
     while not (answer := condition()) and time.monotonic() < deadline:
         time.sleep(0.02)
     return answer
+
+
+def customers(rows=200, seed=0):
+    """A table of mixed types, whose `churn` follows from `spend` with a little noise."""
+    rng = np.random.default_rng(seed)
+    spend = rng.normal(0, 900, rows).round(2)
+    return pd.DataFrame(
+        {
+            "spend": spend,
+            "visits": rng.integers(0, 30, rows),
+            "town": rng.choice(["Köln", "Oslo", "São Paulo"], rows),
+            "churn": np.where(spend + rng.normal(0, 200, rows) > 0, "yes", "no"),
+        }
+    )
+
+
+def tidy(errors, **columns):
+    """Runs from {system: [its error on each data set]}; None is a failure."""
+    rows = [
+        {"dataset": f"d{i:03}", "system": system, "error": error}
+        for system, values in errors.items()
+        for i, error in enumerate(values)
+    ]
+    defaults = {"repeat": 0, "fold": 0, "constant_error": 0.5}
+    return pd.DataFrame(rows).astype({"error": float}).assign(**defaults | columns)

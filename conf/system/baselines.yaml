@@ -1,3 +1,5 @@
 # @package system
 constant:
   adapter: constant
+reference:
+  adapter: reference

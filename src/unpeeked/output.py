@@ -15,7 +15,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def notice(message: str) -> None:
-    print(f"note: {message}", file=sys.stderr)
+    print("note:", "".join(c if c.isprintable() else " " for c in message), file=sys.stderr)
 
 
 @contextmanager
@@ -32,9 +32,13 @@ def replacing(file: Path) -> Iterator[Path]:
         raise cannot_write(file, problem) from None
 
 
-def write_text(file: Path, text: str) -> None:
+def write_bytes(file: Path, content: bytes) -> None:
     with replacing(file) as draft:
-        draft.write_text(text, encoding="utf-8", errors="replace")
+        draft.write_bytes(content)
+
+
+def write_text(file: Path, text: str) -> None:
+    write_bytes(file, text.encode(errors="replace"))
 
 
 def write_json(file: Path, value: object) -> None:
@@ -50,7 +54,7 @@ def write_csv(file: Path, table: pd.DataFrame) -> None:
 
 def read_csv(file: Path) -> pd.DataFrame:
     """The inverse of `write_csv`. A data set called NA or 007 keeps its name."""
-    names = dict.fromkeys(("dataset", "system", "model", "message", "hits", "commit", "key"), str)
+    names = dict.fromkeys(("dataset", "system", "model", "message", "hits", "version", "key"), str)
     table = pd.read_csv(
         file, dtype=names, keep_default_na=False, na_values=[""], float_precision="round_trip"
     )

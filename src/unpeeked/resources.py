@@ -16,3 +16,9 @@ def mirror() -> Path | None:
 
 def offline() -> bool:
     return os.environ.get("UNPEEKED_OFFLINE", "") not in ("", "0")
+
+
+def cache_folder() -> Path:
+    """Where downloads are kept."""
+    home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    return Path(os.environ.get("UNPEEKED_CACHE") or Path(home, "unpeeked")).absolute()

@@ -25,6 +25,14 @@ class Split:
 def split_rows(table: Table, split: Split) -> tuple[Array, Array]:
     """The training and the test rows, by position."""
     rows = np.arange(len(table.y))
+    if table.given_splits is not None:
+        if (split.repeat, split.fold) not in table.given_splits:
+            repeats, folds = (last + 1 for last in max(table.given_splits))
+            raise UnpeekedError(
+                f"the task defines repeats={repeats} folds={folds}. Ask for no more."
+            )
+        train, test = table.given_splits[split.repeat, split.fold]
+        return train, _shuffled(test, split)
     if split.folds == 1:
         return hold_out(table, rows, split.test_share, split)
     train, test = _fold(table, rows, split)
@@ -46,6 +54,8 @@ def hold_out(table: Table, rows: Array, share: float, split: Split) -> tuple[Arr
         splitter = model_selection.GroupShuffleSplit(1, test_size=held, random_state=seed)
         kept, aside = next(splitter.split(rows, groups=groups))
         return rows[kept], _shuffled(rows[aside], split)
+    if np.ceil(share * len(rows)) >= len(rows) - 1:
+        raise UnpeekedError(f"holding out {share:.0%} leaves no rows to train on. Hold out less.")
     strata = _strata(table, rows, 2) if split.stratify else None
     if strata is not None and len(np.unique(strata)) > int(min(share, 1 - share) * len(rows)):
         strata = None
@@ -71,7 +81,7 @@ def _fold(table: Table, rows: Array, split: Split) -> tuple[Array, Array]:
         groups = as_numbers(table.groups)
         _need_groups(groups, split.folds)
         folds = model_selection.GroupKFold(**options).split(rows, groups=groups)
-    elif strata is not None:
+    elif strata is not None and np.bincount(strata).max() >= split.folds:
         folds = model_selection.StratifiedKFold(**options).split(rows, strata)
     else:
         folds = model_selection.KFold(**options).split(rows)

@@ -1,6 +1,7 @@
 """A table with a target, in the one shape that the rest of the package handles."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -21,6 +22,8 @@ class Table:
     kind: Kind
     groups: pd.Series | None = None
     times: pd.Series | None = None
+    # An OpenML task's own training and test rows, by repeat and fold.
+    given_splits: Mapping[tuple[int, int], tuple[np.ndarray, np.ndarray]] | None = None
     warnings: tuple[str, ...] = ()
 
     def fingerprint(self) -> str:
@@ -34,6 +37,8 @@ class Table:
             sha.update(canonical([name, levels]).encode())
             # NaN has many bit patterns, and zero has two.
             sha.update(np.where(np.isnan(values), np.nan, values + 0.0).astype("<f8").tobytes())
+        for _, parts in sorted((self.given_splits or {}).items()):
+            sha.update(b"|".join(rows.astype("<i8").tobytes() for rows in parts))
         return sha.hexdigest()
 
 
@@ -48,6 +53,18 @@ class Source(Protocol):
         """The files and folders that hold its labels."""
 
     def load(self) -> Table: ...
+
+
+@dataclass(frozen=True, eq=False)
+class InMemory:
+    """A source for a table that is already loaded, such as one sent to another machine."""
+
+    name: str
+    table: Table
+    paths: tuple[str, ...] = ()
+
+    def load(self) -> Table:
+        return self.table
 
 
 def is_category(column: pd.Series) -> bool:
@@ -67,6 +84,8 @@ def typed_column(column: pd.Series) -> pd.Series:
     """Numbers, booleans, dates and categories stay as they are; the rest become categories."""
     if is_category(column) or types.is_datetime64_any_dtype(column):
         return column
+    if types.is_timedelta64_dtype(column):
+        return column.dt.total_seconds()
     if types.is_numeric_dtype(column):
         return column if isinstance(column.dtype, np.dtype) else column.astype(float)
     return column.astype(object).map(str, na_action="ignore").astype("category")

@@ -21,8 +21,8 @@ from unpeeked.protocol import Protocol
 from unpeeked.resources import CONF
 
 # Paths and column names are taken as typed: Hydra's grammar would choke on `Price ($)`.
-_VERBATIM = ("data", "target", "group", "time", "out", "records")
-_LISTS = ("systems", "beside", "expose", "drop")
+VERBATIM = ("data", "target", "group", "time", "out", "records")
+_LISTS = ("systems", "beside", "expose", "drop", "categorical")
 
 
 def compose_values(overrides: Sequence[str], name: str = "run", folder: Path = CONF) -> Any:
@@ -31,7 +31,7 @@ def compose_values(overrides: Sequence[str], name: str = "run", folder: Path = C
     rest: list[str] = []
     for override in overrides:
         key, equals, value = override.partition("=")
-        if equals and key in _VERBATIM and value != "null" and not _is_list(key, value):
+        if equals and key in VERBATIM and value != "null" and not _is_list(key, value):
             verbatim[key] = _unquoted(value)
         else:
             rest.append(f"{key}=[{value}]" if key in _LISTS and value[:1] != "[" else override)
@@ -65,7 +65,7 @@ def read_values(file: Path) -> dict[str, Any]:
 
 
 def checked(values: dict[str, Any]) -> Config:
-    verbatim = {key: values[key] for key in _VERBATIM if isinstance(values.get(key), str)}
+    verbatim = {key: values[key] for key in VERBATIM if isinstance(values.get(key), str)}
     try:
         merged = OmegaConf.merge(OmegaConf.structured(Config), values | dict.fromkeys(verbatim, ""))
         config: Any = OmegaConf.to_object(merged)
@@ -103,7 +103,7 @@ def named_protocols(folder: Path = CONF) -> dict[str, Protocol]:
 
 def _choices(override: str) -> Iterator[str]:
     key, _, value = override.partition("=")
-    if key in _VERBATIM and not _is_list(key, value):
+    if key in VERBATIM and not _is_list(key, value):
         quoted = _unquoted(value) != value
         yield from (f"{key}={part}" for part in ([value] if quoted else value.split(",")))
     elif (parsed := _parse(override)).is_discrete_sweep():

@@ -17,6 +17,7 @@ from unpeeked.standards import Standards
 from unpeeked.systems.catalogue import SystemConfig
 
 BOTH = "both"
+DECIMAL_MARKS = {"point": ".", "comma": ","}
 
 
 @dataclass
@@ -42,6 +43,19 @@ class SuiteConfig:
     name: str = MISSING
     catalogue: str = MISSING
     tables: list[str] = field(default_factory=list)
+    subset: int | None = None
+    subset_seed: int = 0
+
+
+@dataclass
+class ExecutorConfig:
+    """Where jobs run. None of this is part of a job's key."""
+
+    kind: str = "local"
+    address: str | None = None
+    nodes: int | None = None
+    wait_s: float = 60
+    slurm: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass
@@ -59,9 +73,18 @@ class SideConfig:
 class Config:
     protocol: ProtocolConfig = field(default_factory=ProtocolConfig)
     beside: list[str] = MISSING
-    side: dict[str, SideConfig] = field(default_factory=dict)
+    side: dict[str, SideConfig] | None = None
 
     suite: SuiteConfig | None = None
+    data: Any = None
+    target: Any = None
+    kind: str | None = None
+    group: str | None = None
+    time: str | None = None
+    drop: list[str] = field(default_factory=list)
+    categorical: list[str] = field(default_factory=list)
+    decimal: str | None = None
+    download_timeout_s: float = MISSING
     preprocess: str = MISSING
     metric: Any = None
     test_share: float = MISSING
@@ -86,6 +109,7 @@ class Config:
     waive: Any = MISSING
     expose: list[str] = MISSING
 
+    executor: ExecutorConfig = field(default_factory=ExecutorConfig)
     out: str = MISSING
     records: str | None = None
     supersede: str = MISSING
@@ -106,6 +130,8 @@ def as_list(value: object) -> list[str]:
 _ABOVE_ZERO = (
     *("budget_s", "import_limit_s", "workers", "cores_per_job", "memory_mb", "max_processes"),
     *(
+        "download_timeout_s",
+        "executor.wait_s",
         "repeats",
         "folds",
         "analysis.resamples",
@@ -134,6 +160,18 @@ def check(config: Config) -> None:
                 raise UnpeekedError(f"{key} is {value:g}. Set it to a number that is {wording}.")
     if not config.systems:
         raise UnpeekedError("systems is empty. Name at least one, as in 'systems=[flaml]'.")
+    if config.group and config.time:
+        raise UnpeekedError("group= and time= are two ways to split. Keep one.")
+    if config.time and config.repeats > 1:
+        raise UnpeekedError("A split by time is the same in every repeat. Use folds= instead.")
+    if config.executor.nodes is not None and config.executor.nodes < 1:
+        raise UnpeekedError(f"executor.nodes is {config.executor.nodes}. Set it to 1 or more.")
+    for key, value, choices in (
+        ("decimal", config.decimal or "point", list(DECIMAL_MARKS)),
+        ("executor.kind", config.executor.kind, ["local", "dask", "slurm"]),
+    ):
+        if value not in choices:
+            raise UnpeekedError(f'{key} cannot be "{value}". {hint(value, choices)}')
     config.protocol.cells()
     config.guards()
     choose(Preprocess, config.preprocess, "preprocess")

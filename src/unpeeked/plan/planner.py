@@ -8,13 +8,12 @@ from itertools import product
 from typing import Any
 
 from unpeeked.datasets.encoding import Preprocess
-from unpeeked.datasets.splits import Split
 from unpeeked.digest import digest
 from unpeeked.errors import UnpeekedError, hint
-from unpeeked.metrics import DEFAULT_METRIC, METRICS, metric_named
-from unpeeked.plan.config import Config, SideConfig, as_list
+from unpeeked.metrics import METRICS
+from unpeeked.plan.config import Config, SideConfig
 from unpeeked.plan.job import Dataset, Job, Rules
-from unpeeked.plan.tables import survey
+from unpeeked.plan.tables import metric_for, splits_of, survey
 from unpeeked.protocol import EVERY_PROTOCOL, Cores, Protocol
 from unpeeked.systems.catalogue import find_system
 from unpeeked.systems.system import System
@@ -37,6 +36,13 @@ class Plan:
     protocol_names: dict[Protocol, str]
     skipped: dict[str, str]
     config: Config
+
+    def datasets(self) -> list[Dataset]:
+        return list({entry.job.dataset.name: entry.job.dataset for entry in self.entries}.values())
+
+    def warnings(self) -> list[str]:
+        about = [f"{d.name}: {warning}." for d in self.datasets() for warning in d.warnings]
+        return [*about, *(f"{name} is left out. {why}" for name, why in self.skipped.items())]
 
     def jobs(self) -> list[Job]:
         """Each distinct job once. One table's jobs stay together, in a seeded shuffle."""
@@ -61,14 +67,14 @@ class Plan:
         return digest([self.config.seed, name])
 
 
-def make_plan(config: Config, named: Mapping[str, Protocol]) -> Plan:
+def make_plan(config: Config, named: Mapping[str, Protocol], download: bool = True) -> Plan:
     cells = config.protocol.cells()
     protocols = list(dict.fromkeys([*_look_up(config.beside, named, "beside"), *cells]))
     arms = [(MAIN, SideConfig([]), protocols)]
-    if set(cells) == set(EVERY_PROTOCOL):
+    if config.side and set(cells) == set(EVERY_PROTOCOL):
         arms += [(n, s, _look_up(s.protocols, named, f"side.{n}")) for n, s in config.side.items()]
     systems = {name: _systems(side.systems or config.systems, config) for name, side, _ in arms}
-    datasets, skipped = survey(config)
+    datasets, skipped = survey(config, download)
     entries = [
         Entry(name, protocol, job)
         for name, side, chosen in arms
@@ -85,15 +91,11 @@ def _jobs(
     systems: list[System],
     protocols: list[Protocol],
 ) -> Iterator[tuple[Protocol, Job]]:
-    rules = _rules(config)
+    rules = rules_of(config)
     if side.budget_s is not None:
         rules = dataclasses.replace(rules, budget_s=side.budget_s)
     preprocess = Preprocess(config.preprocess)
-    stratify = preprocess is not Preprocess.PUBLISHED
-    splits = [
-        Split(config.split_seed, config.test_share, stratify, config.folds, repeat, fold)
-        for repeat, fold in product(range(config.repeats), range(config.folds))
-    ]
+    splits = splits_of(config)
     seed = config.seed if side.seed is None else side.seed
     for dataset in (d for d in datasets if not side.tables or d.name in side.tables):
         metric = _metric(config, dataset, systems)
@@ -103,7 +105,7 @@ def _jobs(
             yield protocol, Job(dataset, split, preprocess, metric, system, seed, *switches, rules)
 
 
-def _rules(config: Config) -> Rules:
+def rules_of(config: Config) -> Rules:
     expose = tuple(os.path.abspath(os.path.expanduser(path)) for path in config.expose)
     for path in expose:
         if not os.path.exists(path) or path == "/":
@@ -122,20 +124,7 @@ def _systems(names: list[str], config: Config) -> list[System]:
 
 
 def _metric(config: Config, dataset: Dataset, systems: list[System]) -> str:
-    """A suite of both kinds can name a metric for each."""
-    asked = [metric_named(name) for name in as_list(config.metric)]
-    fitting = [metric for metric in asked if metric.kind is dataset.kind]
-    if len(fitting) > 1:
-        raise UnpeekedError(
-            f"metric= names several for {dataset.kind}. Keep one, or use --multirun."
-        )
-    if asked and not fitting and config.suite is None:
-        choices = ", ".join(name for name, m in METRICS.items() if m.kind is dataset.kind)
-        raise UnpeekedError(
-            f"{dataset.name} is a {dataset.kind} task, which {asked[0].name} cannot score. "
-            f"Choose from {choices}, or set kind={asked[0].kind}."
-        )
-    metric = fitting[0] if fitting else METRICS[DEFAULT_METRIC[dataset.kind]]
+    metric = METRICS[metric_for(config, dataset.name, dataset.kind)]
     for system in systems:
         if metric.needs_probabilities and not system.gives_probabilities:
             raise UnpeekedError(

@@ -1,0 +1,68 @@
+"""A user's own table: CSV, TSV, Parquet or ARFF, gzipped or not."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+from pyarrow import parquet
+
+from unpeeked.datasets.arff_file import read_arff
+from unpeeked.datasets.cells import Cells
+from unpeeked.datasets.roles import Roles, assign_roles, check_cells
+from unpeeked.datasets.table import Table
+from unpeeked.datasets.textfile import check_size, read_cells
+from unpeeked.errors import UnpeekedError
+
+
+@dataclass(frozen=True)
+class DataFile:
+    path: Path
+    roles: Roles
+    decimal: str | None = None
+
+    @property
+    def name(self) -> str:
+        return self._unzipped.stem
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        return (str(self.path),)
+
+    @property
+    def _unzipped(self) -> Path:
+        return self.path.with_suffix("") if self.path.suffix.lower() == ".gz" else self.path
+
+    def load(self) -> Table:
+        suffix = self._unzipped.suffix.lower()
+        if suffix in (".parquet", ".pq"):
+            frame = read_parquet(self.path)
+        else:
+            frame = read_arff(self.path) if suffix == ".arff" else self._delimited()
+        return assign_roles(frame, self.roles, self.path.name)
+
+    def _delimited(self) -> pd.DataFrame:
+        roles = self.roles
+        text = read_cells(self.path, lambda row: roles.target in row)
+        check_cells(text.size, self.path.name)
+        roles.check(list(text.columns), self.path.name)
+        cells = Cells(text, self.path.name, self.decimal, "decimal=")
+        as_text = {*roles.categorical, *roles.drop, *filter(None, [roles.group])}
+        return pd.DataFrame({name: cells.typed(name, as_text) for name in text})
+
+
+def read_parquet(file: Path) -> pd.DataFrame:
+    check_size(file)
+    try:
+        shape = parquet.read_metadata(file)
+        check_cells(shape.num_rows * shape.num_columns, file.name)
+        table = parquet.read_table(file)
+        fields = (
+            f.with_type(pa.float64()) if pa.types.is_decimal(f.type) else f for f in table.schema
+        )
+        frame = table.cast(pa.schema(fields, table.schema.metadata)).to_pandas(date_as_object=False)
+    except (pa.ArrowException, OSError) as problem:
+        reason = str(problem).splitlines()[0][:200]
+        raise UnpeekedError(f"{file} is not readable Parquet: {reason} Export it again.") from None
+    named_index = any(name is not None for name in frame.index.names)
+    return frame.reset_index(drop=not named_index).rename(columns=str)
