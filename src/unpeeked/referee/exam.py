@@ -1,6 +1,6 @@
 """Divides a table into what a system is given and the answers, which stay with the referee."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from unpeeked.labels import label_text
 from unpeeked.metrics import METRICS, Array, Metric
 from unpeeked.plan.job import Job
 from unpeeked.protocol import Selection
+from unpeeked.systems.executable import folder_for
 from unpeeked.task import Task
 
 
@@ -59,6 +60,8 @@ def set_exam(table: Table, job: Job, cores: int) -> tuple[Task, Answers]:
         X_select=None if select is None else features(select),
         y_select=None if select is None else target(select),
     )
+    if job.system.wants_folder:
+        task = replace(task, settings={**task.settings, "folder": folder_for(task)})
     metric = METRICS[job.metric]
     codes = None if labels is None else {label_text(label): i for i, label in enumerate(labels)}
     constant = _constant_guess(y[everything], len(test), len(codes or ()), metric)

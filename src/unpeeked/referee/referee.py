@@ -5,6 +5,7 @@ import pickle
 import sys
 import threading
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import lru_cache
 from types import TracebackType
@@ -19,10 +20,11 @@ from unpeeked.records.schema import Record, ScoredHandIn, Status
 from unpeeked.referee import hand_ins, scoring
 from unpeeked.referee.cores import Share
 from unpeeked.referee.doctor import explain_refusal
-from unpeeked.referee.exam import set_exam
+from unpeeked.referee.exam import Answers, set_exam
 from unpeeked.referee.sandbox.client import CannotConfine, Sandbox
 from unpeeked.referee.sandbox.terms import Ending, Order, Outcome, Setting
 from unpeeked.resources import PACKAGE
+from unpeeked.systems.installed import package_paths
 
 _HARNESS = "unpeeked.referee.harness"
 _WITHOUT_A_HAND_IN = {
@@ -46,13 +48,23 @@ class Referee:
 
     def warm(self, jobs: Iterable[tuple[Job, Share]]) -> None:
         """Starts the warm parents now, so that their imports disturb no job."""
-        for sandbox, job in {self._sandbox(job, share): job for job, share in jobs}.items():
+        kinds = {(job.system, job.rules, share): job for job, share in jobs}
+        wanted = {_setting(job, share): share for (_, _, share), job in kinds.items()}
+        sandboxes = {s: self._sandbox(s, share.cpus) for s, share in wanted.items()}
+        for setting, sandbox in sandboxes.items():
             try:
                 sandbox.wait_until_warm()
             except CannotConfine as refusal:
-                raise explain_refusal(job.rules.guards, refusal) from None
+                raise explain_refusal(setting.guards, refusal) from None
 
-    def judge(self, job: Job, share: Share) -> Record:
+    def confine(self, setting: Setting, order: Order, data: bytes) -> Outcome:
+        try:
+            return self._sandbox(setting, order.cpus).run(order, data)
+        except CannotConfine as refusal:
+            raise explain_refusal(setting.guards, refusal) from None
+
+    def sit(self, job: Job, share: Share) -> tuple[Outcome, Answers]:
+        """Runs a job without scoring it."""
         with self._table_lock:
             table = self._table(job.dataset)
         task, answers = set_exam(table, job, len(share.cores))
@@ -66,13 +78,13 @@ class Referee:
             max_processes=job.rules.max_processes,
             max_hand_in_bytes=hand_ins.size_cap(task),
         )
+        return self.confine(_setting(job, share), order, pickle.dumps(task)), answers
+
+    def judge(self, job: Job, share: Share) -> Record:
         started_at, load = datetime.now(UTC), os.getloadavg()[0]
-        try:
-            outcome = self._sandbox(job, share).run(order, pickle.dumps(task))
-        except CannotConfine as refusal:
-            raise explain_refusal(job.rules.guards, refusal) from None
+        outcome, answers = self.sit(job, share)
         scored = [scoring.score(*h, answers, job.system.keep_hits) for h in outcome.hand_ins]
-        status, message = _verdict(outcome, scored)
+        status, message = verdict(outcome, scored)
         clean = status is Status.OK and outcome.ending is Ending.FINISHED
         return Record(
             key=job.key,
@@ -115,20 +127,23 @@ class Referee:
     ) -> None:
         self.close()
 
-    def _sandbox(self, job: Job, share: Share) -> Sandbox:
-        setting = Setting(
-            guards=job.rules.guards,
-            threads=len(share.cores),
-            preload=(*job.system.preload, f"{_HARNESS}:warm_up"),
-            expose=(*job.rules.expose, *job.system.expose),
-            hide=self._hide,
-        )
+    def _sandbox(self, setting: Setting, cpus: tuple[int, ...]) -> Sandbox:
         with self._lock:
             if self._closed:
                 raise UnpeekedError("The job was called off.")
             if setting not in self._sandboxes:
-                self._sandboxes[setting] = Sandbox(setting, share.cpus)
+                self._sandboxes[setting] = Sandbox(replace(setting, hide=self._hide), cpus)
             return self._sandboxes[setting]
+
+
+def _setting(job: Job, share: Share) -> Setting:
+    package = package_paths(job.system.package) if job.system.package else ()
+    return Setting(
+        guards=job.rules.guards,
+        threads=len(share.cores),
+        preload=(*job.system.preload, f"{_HARNESS}:warm_up"),
+        expose=(*job.rules.expose, *package),
+    )
 
 
 def _load(dataset: Dataset) -> Table:
@@ -138,7 +153,7 @@ def _load(dataset: Dataset) -> Table:
     return table
 
 
-def _verdict(outcome: Outcome, scored: list[ScoredHandIn]) -> tuple[Status, str]:
+def verdict(outcome: Outcome, scored: list[ScoredHandIn]) -> tuple[Status, str]:
     """The last hand-in in time counts, however the job ended afterwards."""
     if scored and outcome.ending is not Ending.OVERSIZED:
         return scored[-1].status, scored[-1].message or outcome.message

@@ -25,7 +25,7 @@ def score(at_s: float, body: bytes, answers: Answers, keep_hits: bool) -> Scored
     except ValueError as problem:
         return ScoredHandIn(at_s, Status.GARBLED, message=f"unreadable hand-in: {problem}"[:300])
     try:
-        guess = _guess(received, answers)
+        guess = predictions_in(received, answers)
         with np.errstate(over="ignore"):
             value = answers.metric.compute(answers.truth, guess)
         if not math.isfinite(value):
@@ -38,7 +38,8 @@ def score(at_s: float, body: bytes, answers: Answers, keep_hits: bool) -> Scored
     return ScoredHandIn(at_s, Status.OK, value, received.notes, hits=hits)
 
 
-def _guess(received: Received, answers: Answers) -> Array:
+def predictions_in(received: Received, answers: Answers) -> Array:
+    """In the form that the metric takes. It is safe for a hand-in that `score` found sound."""
     if answers.codes is not None and (
         answers.metric.needs_probabilities
         or (received.values is None and received.probabilities is not None)

@@ -1,6 +1,7 @@
 """From a name in `systems=[...]` to a System."""
 
 import hashlib
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,10 +9,12 @@ from typing import Any
 
 from unpeeked.errors import UnpeekedError, hint
 from unpeeked.packages import installed_version
-from unpeeked.systems.declarations import read_declarations
+from unpeeked.systems.declarations import Declarations, read_declarations
+from unpeeked.systems.installed import from_entry_point, offered
 from unpeeked.systems.system import Program, System
 
-ADAPTERS = ("flaml", "autogluon", "orcetra", "constant")
+ADAPTERS = ("flaml", "autogluon", "orcetra", "constant", "reference")
+_MOST_PROGRAM_BYTES = 256 << 20
 
 
 @dataclass
@@ -30,13 +33,48 @@ def find_system(
         return _built_in(name, configured[name], pinned)
     path = Path(name).expanduser()
     if path.is_file():
-        return python_file(path.stem, path.name, _read(path))
+        return _from_file(path)
+    if name in (installed := offered()):
+        return from_entry_point(installed[name])
     if "/" in name or path.suffix:
         raise UnpeekedError(f"The system file {name} does not exist. Check its path in systems=.")
     raise UnpeekedError(
-        f'There is no system "{name}". {hint(name, configured)} '
+        f'There is no system "{name}". {hint(name, [*configured, *installed])} '
         "For your own, give a path such as ./mine.py."
     )
+
+
+def _from_file(path: Path) -> System:
+    content = _read(path)
+    script = content.startswith(b"#!")
+    if path.suffix == ".py" and not (
+        script and "solve" not in read_declarations(content, path.name).names
+    ):
+        return python_file(path.stem, path.name, content)
+    interpreter = ["Rscript"] if path.suffix.lower() == ".r" and not script else []
+    if not (script or interpreter or os.access(path, os.X_OK)):
+        raise UnpeekedError(
+            f"{path} is neither a .py file nor a program. Start it with a #! line, or chmod +x it."
+        )
+    module, adapter = _adapter("executable")
+    return System(
+        name=path.stem,
+        program=Program(module),
+        identity={
+            "executable": hashlib.sha256(content).hexdigest(),
+            "interpreter": interpreter,
+            "revision": adapter.constants["REVISION"],
+        },
+        settings={"name": f"program{path.suffix}", "program": content, "interpreter": interpreter},
+        uses_selection=b"unpeeked: uses_selection" in content[:4096],
+        preload=(module,),
+        wants_folder=True,
+    )
+
+
+def _adapter(name: str) -> tuple[str, Declarations]:
+    file = Path(__file__).with_name(f"{name}.py")
+    return f"unpeeked.systems.{name}", read_declarations(file.read_bytes(), file.name)
 
 
 def python_file(name: str, filename: str, source: bytes) -> System:
@@ -59,11 +97,9 @@ def _built_in(name: str, config: SystemConfig, pinned: Mapping[str, str]) -> Sys
         raise UnpeekedError(
             f'system.{name}.adapter cannot be "{config.adapter}". {hint(config.adapter, ADAPTERS)}'
         )
-    file = Path(__file__).with_name(f"{config.adapter}.py")
-    declared = read_declarations(file.read_bytes(), file.name)
+    module, declared = _adapter(config.adapter)
     packages = declared.constants.get("PACKAGES", ())
     versions = {package: pinned.get(package) or installed_version(package) for package in packages}
-    module = f"unpeeked.systems.{config.adapter}"
     return System(
         name=name,
         program=Program(module),
@@ -79,11 +115,16 @@ def _built_in(name: str, config: SystemConfig, pinned: Mapping[str, str]) -> Sys
         uses_selection=declared.flag("uses_selection", False),
         gives_probabilities=declared.flag("gives_probabilities", True),
         keep_hits=config.keep_hits,
+        repeatable=declared.flag("REPEATABLE", False),
         preload=(*declared.constants.get("PRELOAD", ()), module),
     )
 
 
 def _read(path: Path) -> bytes:
+    if path.stat().st_size > _MOST_PROGRAM_BYTES:
+        raise UnpeekedError(
+            f"{path} is over 256 MB. Call it from a script, and name its folder in expose=."
+        )
     try:
         return path.read_bytes()
     except OSError as problem:

@@ -21,6 +21,7 @@ from unpeeked.task import HandIn, Kind, Task
 
 REVISION = 1
 PACKAGES = ("orcetra", "scikit-learn", "lightgbm", "xgboost")
+REPEATABLE = True
 uses_selection = True
 gives_probabilities = False
 

@@ -26,4 +26,8 @@ class System:
     gives_probabilities: bool = True
     keep_hits: bool = False
     preload: tuple[str, ...] = ()
-    expose: tuple[str, ...] = ()
+    # The same `model` note always means the same model, however fast the machine.
+    repeatable: bool = False
+    # A top-level package that the job must be able to import, wherever it is installed.
+    package: str | None = None
+    wants_folder: bool = False
