@@ -45,7 +45,7 @@ def change_in_wins(before: pd.Series, after: pd.Series, standards: Standards) ->
 
 
 def detectable_share(decided: int, alpha: float) -> float:
-    """The least share of decided pairs that the sign test finds with POWER. NaN if there is none."""
+    """The least share of decided pairs that the sign test finds with POWER, or NaN."""
     rejecting = np.flatnonzero(
         2 * stats.binom.sf(np.arange(decided + 1) - 1, decided, 0.5) <= alpha
     )

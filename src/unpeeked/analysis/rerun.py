@@ -11,6 +11,7 @@ from unpeeked.analysis.clock import clock
 from unpeeked.analysis.logs import SUBJECT
 from unpeeked.analysis.paired import change_in_wins, paired_tests
 from unpeeked.analysis.standings import friedman, standings
+from unpeeked.guarantees import Guarantee
 from unpeeked.protocol import (
     EVERY_PROTOCOL,
     REPAIRED,
@@ -29,12 +30,32 @@ def analyse(
     study = _Study(with_errors(results), with_errors(side), candidates, standards)
     tables = dict(study.each_cell()) | dict(study.reseeded()) | dict(study.bias())
     if SUBJECT in set(results.system) and results.system.nunique() > 1:
-        tables |= dict(study.change()) | dict(study.without_search()) | dict(study.attribution())
+        tables |= dict(study.change()) | dict(study.without_search()) | dict(study.shares())
     return tables
 
 
 def rows_of(runs: pd.DataFrame, protocol: Protocol) -> pd.DataFrame:
     return runs[(runs[list(SWITCHES)] == [getattr(protocol, s) for s in SWITCHES]).all(axis=1)]
+
+
+def provenance(runs: pd.DataFrame) -> dict[str, object]:
+    jobs = runs.drop_duplicates("key")
+    tables = jobs.drop_duplicates("dataset")
+    timed = jobs[jobs.wall_s > 0]
+    held = set.intersection(*(set(str(names).split()) for names in jobs.guarantees.fillna("")))
+    return {
+        "jobs": len(jobs),
+        "failures": int((jobs.status != "ok").sum()),
+        "superseded": int(jobs.superseded.sum()),
+        "dirty": int(jobs.dirty.astype(str).eq("True").sum()),
+        "hours": jobs.wall_s.sum() / 3600,
+        "classification": int((tables.kind == "classification").sum()),
+        "regression": int((tables.kind == "regression").sum()),
+        "machines": "; ".join(sorted(jobs.machine.unique())),
+        "mixed_hardware": int((jobs.groupby("dataset").machine.nunique() > 1).sum()),
+        "neighbour_share": 100 * timed.neighbour_s.sum() / timed.wall_s.sum(),
+        "waived": ", ".join(name for name in Guarantee if name not in held),
+    }
 
 
 class _Study:
@@ -64,7 +85,9 @@ class _Study:
             searches=("searched", lambda searched: int((searched > 0).sum())),
             candidate_errors=("errors", "sum"),
         )
+        yield "provenance", pd.DataFrame([provenance(pd.concat([self.main, self.side]))])
         yield "clock", clock(self.main, cell).merge(usage)
+        yield "times", self.main[[*cell, "dataset", "wall_s", "budget_s", "key"]]
         systems = sorted(self.main.system.unique(), key=lambda name: name != SUBJECT)
         if pairs := list(combinations(systems, 2)):
             tests = (self.labelled(paired_tests(b, pairs, standards), p) for p, b in boards)
@@ -85,7 +108,7 @@ class _Study:
         )
         yield "change", pd.concat(rows)
 
-    def attribution(self) -> Tables:
+    def shares(self) -> Tables:
         if len(self.boards) < len(EVERY_PROTOCOL):
             return
         wins = {p: board.wins()[SUBJECT].astype(float) for p, board in self.boards.items()}

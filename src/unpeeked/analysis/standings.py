@@ -1,5 +1,7 @@
 """Wins, ranks and regret for each system on a board."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 from scipy import stats
@@ -33,6 +35,10 @@ def friedman(board: Board, standards: Standards) -> dict[str, float]:
     statistic, p = 0.0, 1.0
     if (ranks.nunique(axis=1) > 1).any():
         statistic, p = stats.friedmanchisquare(*ranks.to_numpy().T)
-    spread = stats.studentized_range.ppf(standards.confidence, k, np.inf) / np.sqrt(2)
-    critical = spread * np.sqrt(k * (k + 1) / (6 * n))
+    critical = _nemenyi_q(k, standards.confidence) * np.sqrt(k * (k + 1) / (6 * n))
     return {"datasets": n, "statistic": statistic, "p": p, "critical_difference": critical}
+
+
+@cache
+def _nemenyi_q(systems: int, confidence: float) -> float:
+    return stats.studentized_range.ppf(confidence, systems, np.inf) / np.sqrt(2)

@@ -65,7 +65,7 @@ class Journal:
         self.disk_full = False
         try:
             # Random bytes, so that a compressing file system sets the space aside too.
-            self._spare.write_bytes(os.urandom(_SPARE_BYTES) * writers)
+            self._spare.write_bytes(os.urandom(_SPARE_BYTES * min(writers, 16)))
         except OSError as problem:
             self.close()
             raise cannot_write(file.parent, problem) from None

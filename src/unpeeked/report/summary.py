@@ -1,0 +1,29 @@
+"""The few lines that `run` and `audit` print."""
+
+from textwrap import fill
+
+from unpeeked.analysis.audit import Audit
+from unpeeked.report.text import columns, number, printable, span
+
+
+def summary(audit: Audit) -> str:
+    head = ["system", "wins", "win rate %", "interval", "mean rank"]
+    if audit.n_datasets == 1:
+        only = audit.datasets.iloc[0]
+        head = ["system", f"{only['about', 'metric']}", "sd over splits"]
+    rows = []
+    for row in audit.systems.head(20).itertuples():
+        if audit.n_datasets == 1:
+            result = [number(only["mean", row.system], 6), number(only["std", row.system], 2)]
+        else:
+            interval = span(row.win_rate_low, row.win_rate_high)
+            result = [row.wins, f"{row.win_rate:.1f}", interval, f"{row.mean_rank:.2f}"]
+        over = "-" if row.over_budget is None else row.over_budget
+        rows.append([row.system, *result, row.runs, row.failures, number(row.median_wall_s), over])
+    table = columns([*head, "runs", "failures", "median s", "over budget"], rows)
+    checks = [
+        fill(printable(f"{c.answer:12}{c.name}: {c.evidence}"), 100, subsequent_indent=" " * 12)
+        for c in audit.checks
+    ]
+    notes = [fill(printable(f"note: {note}"), 100) for note in audit.notes]
+    return "\n".join([fill(printable(audit.verdict), 100), "", table, "", *checks, *notes])
