@@ -3,8 +3,9 @@
 import errno
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from tqdm import tqdm
@@ -17,44 +18,83 @@ from unpeeked.plan.config import Config
 from unpeeked.plan.job import Job
 from unpeeked.plan.planner import Plan
 from unpeeked.records.journal import Journal, cannot_write
-from unpeeked.records.provenance import new_run
-from unpeeked.records.schema import FORMAT, Status
+from unpeeked.records.provenance import Provenance, new_run
+from unpeeked.records.schema import FORMAT, Record, Status
 from unpeeked.records.store import read_records
-from unpeeked.referee.cores import make_pool, physical_cores
+from unpeeked.referee.cores import Pool, make_pool, physical_cores
 from unpeeked.referee.referee import Referee
-from unpeeked.resources import mirror
+from unpeeked.report.text import printable
+from unpeeked.resources import cache_folder, mirror
 
 
 def records_folder(config: Config) -> Path:
     return Path(config.records or Path(config.out, "records")).expanduser()
 
 
-def missing_jobs(plan: Plan, folder: Path) -> list[Job]:
-    done = {record.key for record in read_records(folder, notice)}
-    return [job for job in plan.jobs() if job.key not in done]
+def outstanding(plan: Plan, folder: Path) -> tuple[list[Job], int, dict[str, str]]:
+    """The jobs without a record, the number of all jobs, and the machine that each table is on."""
+    jobs = {job.key: job for job in plan.jobs()}
+    total, machines = len(jobs), {}
+    for record in read_records(folder, notice):
+        if job := jobs.pop(record.key, None):
+            machines[job.dataset.name] = str(record.machine)
+    return list(jobs.values()), total, machines
 
 
-def complete(plan: Plan, folder: Path) -> int:
-    """Returns how many jobs ran. The caller holds the folder's lock."""
-    missing = missing_jobs(plan, folder)
-    total = len({entry.job.key for entry in plan.entries})
-    print(f"{total} jobs: {total - len(missing)} have records, {len(missing)} to run.", flush=True)
+def complete(plan: Plan, folder: Path) -> None:
+    """The caller holds the folder's lock."""
+    for warning in plan.warnings():
+        notice(warning)
+    missing, total, machines = outstanding(plan, folder)
+    print(_count(missing, total), flush=True)
     if missing:
-        run_jobs(missing, plan.config, folder)
-    return len(missing)
+        run_jobs(missing, plan.config, folder, machines)
 
 
-def run_jobs(jobs: Sequence[Job], config: Config, folder: Path) -> None:
-    """Appends a record for each job to a new file in `folder`."""
+def forecast(plan: Plan, folder: Path) -> str:
+    """What a run would do, if every job took its budget."""
+    config, (missing, total, _) = plan.config, outstanding(plan, folder)
+    hours = sum(job.rules.budget_s for job in missing) / 3600
+    longest = sum(job.limit_s for job in missing) / 3600
+    nodes = 1 if config.executor.kind == "local" else config.executor.nodes or 1
+    workers = max(1, min(config.workers * nodes, len(missing)))
+    finish = datetime.now() + timedelta(hours=min(hours / workers, 10**6))
+    absent = sum(dataset.rows == 0 for dataset in plan.datasets())
+    names = ", ".join(dict.fromkeys(entry.job.system.name for entry in plan.entries))
+    return "\n".join(
+        [
+            f"{len(plan.datasets())} data sets"
+            + (f" ({absent} not downloaded yet)" if absent else "")
+            + f"; {len({entry.protocol for entry in plan.entries})} protocols; {printable(names)}.",
+            _count(missing, total),
+            f"{hours * config.cores_per_job:.2f} core-hours if each takes its budget, and "
+            f"{longest * config.cores_per_job:.2f} at the most.",
+            f"Expected finish with {workers} at once: {finish:%Y-%m-%d %H:%M}, in "
+            f"{hours / workers:.2f} hours. Overruns add to that.",
+        ]
+    )
+
+
+def run_jobs(
+    jobs: Sequence[Job], config: Config, folder: Path, machines: Mapping[str, str] | None = None
+) -> None:
+    """Appends a record for each job to a new file in `folder`. No one else writes records."""
     check_versions(jobs)
-    pool = make_pool(config.workers, config.cores_per_job, physical_cores())
     run, halt = new_run(), threading.Event()
-    sources = {path for job in jobs for path in job.dataset.source.paths}
-    private = [config.out, folder, records_folder(config), mirror(), *sources]
-    referee = Referee(run, [os.fspath(path) for path in private if path])
+    hide = private_paths(
+        config.out,
+        folder,
+        records_folder(config),
+        *{p for j in jobs for p in j.dataset.source.paths},
+    )
+    if config.executor.kind == "local":
+        pool = make_pool(config.workers, config.cores_per_job, physical_cores())
+        arriving = _on_this_machine(jobs, pool, run, hide, halt)
+    else:
+        arriving = _on_a_cluster(jobs, config, run, hide, halt, machines or {})
     with (
         closing(Journal(folder / f"{run.run_id}.jsonl", FORMAT, config.workers)) as journal,
-        closing(run_locally(jobs, referee, pool, halt)) as records,
+        closing(arriving) as records,
         tqdm(total=len(jobs), unit="job", smoothing=0.05, delay=1e-3) as progress,
     ):
         for record in records:
@@ -62,15 +102,20 @@ def run_jobs(jobs: Sequence[Job], config: Config, folder: Path) -> None:
             if journal.disk_full:
                 halt.set()
             if record.status is not Status.OK:
-                reason = "".join(filter(str.isprintable, record.message.partition("\n")[0]))
-                progress.write(f"{record.system} on {record.dataset}: {record.status}: {reason}")
+                said = f"{record.system} on {record.dataset}: {record.status}: {record.message}"
+                progress.write(printable(said)[:300])
             progress.update()
     if journal.disk_full:
         raise cannot_write(folder, OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)))
 
 
+def private_paths(*paths: str | Path) -> list[str]:
+    """These and the download folders, which a job must not see even inside an exposed folder."""
+    return [os.path.abspath(os.path.expanduser(p)) for p in (*paths, cache_folder(), mirror()) if p]
+
+
 def check_versions(jobs: Sequence[Job]) -> None:
-    for system in {job.system for job in jobs}:
+    for system in dict.fromkeys(job.system for job in jobs):
         for package, wanted in system.versions.items():
             if (found := installed_version(package)) is None:
                 raise UnpeekedError(
@@ -82,3 +127,35 @@ def check_versions(jobs: Sequence[Job]) -> None:
                     f"The configuration pins {package} {wanted}, and {found} is installed. "
                     "Install from requirements.lock (`make`), or change it under `versions`."
                 )
+
+
+def _on_this_machine(
+    jobs: Sequence[Job], pool: Pool, run: Provenance, hide: list[str], halt: threading.Event
+) -> Generator[Record, None, None]:
+    with Referee(run, hide) as referee:
+        yield from run_locally(jobs, referee, pool, halt)
+
+
+def _on_a_cluster(
+    jobs: Sequence[Job],
+    config: Config,
+    run: Provenance,
+    hide: list[str],
+    halt: threading.Event,
+    machines: Mapping[str, str],
+) -> Generator[Record, None, None]:
+    if not installed_version("distributed") or not installed_version("dask-jobqueue"):
+        raise UnpeekedError(
+            f"executor={config.executor.kind} needs Dask. Install unpeeked's [cluster] extra."
+        )
+    from unpeeked.executors.cluster import Driver
+    from unpeeked.executors.connect import connect
+    from unpeeked.executors.node import terms_for
+
+    with connect(config) as client:
+        terms = terms_for(jobs, run, hide, client.id)
+        yield from Driver(client, terms, config.executor.wait_s).run(jobs, machines, halt)
+
+
+def _count(missing: Sequence[Job], total: int) -> str:
+    return f"{total} jobs: {total - len(missing)} have records, {len(missing)} to run."

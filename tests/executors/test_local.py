@@ -16,7 +16,8 @@ def test_pinned_and_shared_jobs_never_overlap_and_neighbours_are_recorded():
     kinds = [Cores.PINNED, Cores.PINNED, Cores.PINNED, Cores.SHARED, Cores.SHARED]
     jobs = [make_job(system, seed=seed, cores=cores) for seed, cores in enumerate(kinds)]
     pool = make_pool(2, 1, physical_cores())
-    records = list(run_locally(jobs, Referee(new_run()), pool, threading.Event()))
+    with Referee(new_run()) as referee:
+        records = list(run_locally(jobs, referee, pool, threading.Event()))
     first, second, third, *shared = sorted(records, key=lambda record: record.job["seed"])
 
     assert not set(first.cpus) & set(second.cpus)

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from unpeeked.plan.job import Job
 from unpeeked.records.schema import Record
@@ -58,8 +58,9 @@ def run_locally(
             idle.append(running.pop(future))
             yield future.result()
 
-    # The referee closes first, which ends the running jobs, so that the threads can be joined.
-    with ThreadPoolExecutor(len(idle)) as threads, referee:
+    with ThreadPoolExecutor(len(idle)) as threads, ExitStack() as on_failure:
+        # Closing the referee ends the running jobs, so that their threads can be joined.
+        on_failure.callback(referee.close)
         referee.warm((job, pool.share(0, job.cores)) for job in jobs)
         for index, job in enumerate(jobs):
             changing = index > 0 and job.cores is not jobs[index - 1].cores
@@ -71,3 +72,4 @@ def run_locally(
             running[threads.submit(judge, job, pool.share(worker, job.cores))] = worker
         while running:
             yield from collect()
+        on_failure.pop_all()
