@@ -1,0 +1,96 @@
+"""A search on a table: it makes the splits and the graders, and candidates are `solve` files."""
+
+import dataclasses
+import json
+from pathlib import Path
+
+import numpy as np
+
+from unpeeked.datasets.splits import hold_out, split_rows
+from unpeeked.datasets.table import InMemory
+from unpeeked.errors import UnpeekedError
+from unpeeked.metrics import METRICS
+from unpeeked.plan.job import Job
+from unpeeked.plan.tables import describe
+from unpeeked.records.schema import Status
+from unpeeked.referee import hand_ins, scoring
+from unpeeked.referee.cores import Share
+from unpeeked.referee.exam import set_exam
+from unpeeked.referee.referee import Referee, verdict
+from unpeeked.search.folders import Files, Killed, write_folder
+from unpeeked.search.graders import Graders
+from unpeeked.systems.catalogue import python_file
+
+PIPELINE, _PREDICTIONS = "pipeline.py", "predictions.npy"
+# Of the whole table. The half that is left trains.
+SHARES = {"final": 0.15, "heldout": 0.20, "dev": 0.15}
+FEWEST_ROWS = 100
+# The same for every candidate, so that one warm parent serves them all.
+_PRELOAD = (
+    "sklearn.compose",
+    "sklearn.ensemble",
+    "sklearn.impute",
+    "sklearn.linear_model",
+    "lightgbm",
+)
+
+
+class TableArena:
+    """`template` is a job on the table; each candidate takes the place of its system."""
+
+    def __init__(self, template: Job, referee: Referee, share: Share, max_looks: int) -> None:
+        table, split, name = template.dataset.source.load(), template.split, template.dataset.name
+        if len(table.y) < FEWEST_ROWS:
+            raise UnpeekedError(f"{name} has {len(table.y)} rows. Four splits need {FEWEST_ROWS}.")
+        rest, aside = np.arange(len(table.y)), {}
+        for part, fraction in SHARES.items():
+            rest, aside[part] = hold_out(table, rest, fraction * len(table.y) / len(rest), split)
+        table = dataclasses.replace(
+            table, given_splits={(0, 0): (rest, np.concatenate([*aside.values()]))}
+        )
+        self.job = dataclasses.replace(template, dataset=describe(InMemory(name, table)))
+        # The candidate predicts all three at once, shuffled, and cannot tell which row is which.
+        order = split_rows(table, split)[1]
+        task, answers = set_exam(table, self.job, len(share.cores))
+        parts = {part: np.flatnonzero(np.isin(order, rows)) for part, rows in aside.items()}
+        if answers.metric.name == "roc_auc" and not all(
+            np.ptp(answers.truth[p]) for p in parts.values()
+        ):
+            raise UnpeekedError(f"A split of {name} has only one class. Choose another metric.")
+        self.graders = Graders(answers.truth, parts, answers.metric)
+        self.referee, self.share, self.max_looks = referee, share, max_looks
+        self.higher_is_better = METRICS[template.metric].higher_is_better
+        columns = {column: str(dtype) for column, dtype in list(task.X_train.dtypes.items())[:200]}
+        self.description = json.dumps(
+            {
+                "kind": task.kind,
+                "metric": task.metric,
+                "rows": len(rest),
+                "seconds": task.budget_s,
+                "columns": columns,
+            }
+        )
+
+    def execute(self, files: Files, folder: Path, attempt: int) -> None:
+        if PIPELINE not in files:
+            raise Killed(f"it has no {PIPELINE}")
+        try:
+            system = python_file("candidate", PIPELINE, files[PIPELINE][0])
+        except UnpeekedError as problem:
+            raise Killed(str(problem).rstrip(".")) from None
+        system = dataclasses.replace(system, preload=_PRELOAD)
+        job = dataclasses.replace(self.job, system=system, seed=self.job.seed + attempt)
+        outcome, answers = self.referee.sit(job, self.share)
+        last = [scoring.score(*hand_in, answers, False) for hand_in in outcome.hand_ins[-1:]]
+        status, message = verdict(outcome, last)
+        if status is not Status.OK:
+            raise Killed(f"its run gave no score ({status}: {message[:300]})")
+        write_folder(folder, files)
+        received = hand_ins.decode(outcome.hand_ins[-1][1])
+        np.save(folder / _PREDICTIONS, scoring.predictions_in(received, answers))
+
+    def grade(self, split: str, folder: Path) -> float:
+        return self.graders.score(split, np.load(folder / _PREDICTIONS))
+
+    def margin(self, start: Path) -> float:
+        return self.graders.margin(np.load(start / _PREDICTIONS), self.max_looks)

@@ -1,0 +1,82 @@
+"""The chat operator, through the official client, against a loopback server."""
+
+import json
+import time
+
+import pytest
+
+from unpeeked.search.scripts import command_operator
+from unpeeked.search.settings import Settings
+
+PARENT = {"pipeline.py": (b"old = 1\n", False)}
+USAGE = {"prompt_tokens": 1000, "completion_tokens": 200, "total_tokens": 1200}
+LIMITED = (429, b'{"error": {"message": "slow down"}}')
+
+
+def reply(content, usage=USAGE):
+    choice = {
+        "index": 0,
+        "finish_reason": "stop",
+        "message": {"role": "assistant", "content": content},
+    }
+    return 200, json.dumps(
+        {"id": "1", "object": "chat.completion", "choices": [choice], "usage": usage}
+    ).encode()
+
+
+@pytest.fixture
+def chat(serve, monkeypatch):
+    def chat(*answers, ceiling=0.05):
+        asked = []
+
+        def answer(_path, body):
+            asked.append(json.loads(body))
+            return answers[min(len(asked), len(answers)) - 1] or (time.sleep(3), LIMITED)[1]
+
+        monkeypatch.setenv("OPENAI_BASE_URL", serve(answer))
+        monkeypatch.setenv("OPENAI_API_KEY", "made up for this test")
+        settings = Settings(
+            operator="chat --model m --usd-in 2 --usd-out 10 --timeout 1", max_call_usd=ceiling
+        )
+        return command_operator(settings, {"DIRECTION": "min"})(
+            PARENT, "node-001 was killed", 2
+        ), asked
+
+    return chat
+
+
+def test_a_draft_is_written_and_costed_from_its_tokens(chat):
+    draft, (request,) = chat(reply("Try this:\n```python\nnew = 2\n```\nGood luck."), ceiling=0.01)
+    assert (draft.files["pipeline.py"][0], draft.usd) == (b"new = 2\n", 0.004)
+    assert "old = 1" in request["messages"][1]["content"]
+    assert "node-001 was killed" in request["messages"][1]["content"]
+    assert request["max_completion_tokens"] * 10 / 1e6 < 0.01
+
+
+@pytest.mark.parametrize("content", ["", None, "I cannot help.", "```python\ncut = "])
+def test_an_empty_draft_is_paid_for_and_killed(chat, content):
+    draft, _ = chat(reply(content))
+    assert (draft.files, draft.usd) == (None, 0.004)
+    assert "empty" in draft.failure
+
+
+def test_a_rate_limit_is_waited_out_and_costs_nothing(chat):
+    draft, asked = chat(LIMITED, LIMITED, reply("```\nnew = 2\n```"))
+    assert (len(asked), draft.usd) == (3, 0.004)
+    draft, asked = chat(LIMITED)
+    assert (len(asked), draft.files, draft.usd) == (4, None, 0)
+
+
+def test_a_time_out_is_not_repeated_and_is_charged_the_ceiling(chat):
+    draft, asked = chat(None)
+    assert (len(asked), draft.files, draft.usd) == (1, None, None)
+    assert "timed out" in draft.failure
+
+
+def test_a_reply_without_usage_is_charged_the_ceiling(chat):
+    assert chat(reply("```\nnew = 2\n```", usage=None))[0].usd is None
+
+
+def test_no_request_is_sent_that_could_pass_the_ceiling(chat):
+    draft, asked = chat(reply(""), ceiling=0.0001)
+    assert (asked, draft.usd) == ([], 0)
