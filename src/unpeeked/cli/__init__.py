@@ -12,7 +12,14 @@ from unpeeked.errors import UnpeekedError
 
 COMMANDS = {
     "run": "race systems under a protocol, with Hydra overrides",
+    "audit": "put result files through the five checks and the paired tests",
+    "gate": "pass or fail a system against a reference, by outcome",
+    "register": "freeze a comparison before it runs",
+    "search": "run a guarded search over drafted candidates",
+    "verify": "check the study's records, and refit a random slice",
     "doctor": "say what this machine can enforce",
+    "init": "lay out the study and its records in a new folder",
+    "study": "run one stage of dvc.yaml",
 }
 BAD_INPUT, INTERRUPTED = 2, 130
 

@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+ifneq ($(wildcard ../shared/mirror),)
+export UNPEEKED_MIRROR ?= $(abspath ../shared/mirror)
+endif
+
+.PHONY: paper install test lock
+
+paper: install
+	@# DVC needs a repository, which an unpacked archive lacks.
+	@test -e .git || git init --quiet
+	$(BIN)/dvc repro
+	@$(BIN)/unpeeked study claims
+
+install: .venv/installed
+
+test: export UNPEEKED_OFFLINE = 1
+test: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest
+
+lock: install
+	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --universal --python-version 3.11 \
+		--generate-hashes --no-header --no-annotate --output-file requirements.lock
+
+# Jobs cannot write bytecode, and without it every import is three times slower.
+.venv/installed: requirements.lock pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Name one with: make PYTHON=python3.11")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	sed -n '/^uv==/,/[^\\]$$/p' requirements.lock > .venv/uv.lock
+	$(BIN)/pip install --quiet --require-hashes --requirement .venv/uv.lock
+	$(BIN)/uv pip install --quiet --python .venv --compile-bytecode --require-hashes --requirement requirements.lock
+	$(BIN)/uv pip install --quiet --python .venv --no-deps --no-build-isolation --editable .
+	$(BIN)/python -m compileall -q src
+	touch $@

@@ -1,0 +1,71 @@
+// The results, and the means to print them. `unpeeked study paper` passes them in as JSON.
+#let data = json(bytes(sys.inputs.data))
+#let config = data.config
+#let has(name) = name in data.findings
+
+// The rows of data/analysis/NAME.csv whose columns have the given values.
+#let rows(name, ..equal) = data.findings.at(name, default: ()).filter(
+  row => equal.named().pairs().all(((column, value)) => row.at(column) == value),
+)
+#let row(name, ..equal) = rows(name, ..equal).at(0, default: none)
+#let claim(id) = data.claims.find(entry => entry.id == id)
+
+#let unrepaired = (selection: "test", deadline: "cooperative", cores: "shared")
+#let repaired = (selection: "validation", deadline: "external", cores: "pinned")
+#let name(system) = (orcetra: "Orcetra", flaml: "FLAML", autogluon: "AutoGluon").at(system, default: system)
+#let cell(r) = if "+" in r.protocol { r.protocol.replace("+", ", ") } else { raw(r.protocol) }
+
+#let num(value, digits: 1) = if value == none { "–" } else {
+  let scaled = str(int(calc.round(calc.abs(value) * calc.pow(10, digits))))
+  let padded = "0" * calc.max(0, digits + 1 - scaled.len()) + scaled
+  let sign = if value < 0 and int(scaled) != 0 { "−" } else { "" }
+  if digits == 0 { sign + padded } else { sign + padded.slice(0, -digits) + "." + padded.slice(-digits) }
+}
+#let whole(value) = num(value, digits: 0)
+#let span(r, column, digits: 1, scale: 1) = if r.at(column + "_low") == none { "–" } else {
+  ("_low", "_high").map(end => num(scale * r.at(column + end), digits: digits)).join(" to ")
+}
+#let estimate(r, column, digits: 1, scale: 1) = [#num(scale * r.at(column), digits: digits) (#span(r, column, digits: digits, scale: scale))]
+#let p(value) = if value >= 0.001 { num(value, digits: 3) } else if value == 0 { "0" } else {
+  let power = calc.floor(calc.log(value))
+  box[#num(value / calc.pow(10.0, power))×10#super(typographic: false, whole(power))]
+}
+#let plural(count, noun) = [#whole(count) #noun#if count != 1 [s]]
+#let level = whole(100 * config.analysis.confidence) + "%"
+#let verdict(id) = emph(claim(id).verdict)
+#let ruling(id) = [The verdict is #verdict(id): #claim(id).reason.]
+#let unchecked(what) = [_Unchecked:_ this configuration lacks the cells or side experiments for #what.]
+
+#let source(path) = text(size: 7.5pt, fill: luma(90))[#box(raw(path))]
+#let plot(file, caption) = figure(
+  image("figures/" + file + ".svg", width: 100%),
+  caption: [#caption #source("report/figures.py: " + file)],
+  placement: auto,
+)
+#let results(head, body, caption, from, left-columns: 1, widths: none) = figure(
+  {
+    set text(size: 8.3pt)
+    set par(justify: false)
+    table(
+      columns: if widths == none { head.len() } else { widths },
+      align: (x, _) => if x < left-columns { left } else { right },
+      stroke: none,
+      inset: (x: 4pt, y: 2.3pt),
+      table.hline(stroke: 0.7pt),
+      table.header(..head.map(strong)),
+      table.hline(stroke: 0.4pt),
+      ..body.flatten().map(entry => [#entry]),
+      table.hline(stroke: 0.7pt),
+    )
+  },
+  kind: table,
+  caption: [#caption #source(from)],
+  placement: auto,
+)
+
+#let tables = row("standings").datasets
+#let run = row("provenance")
+#let before = row("standings", system: "orcetra", ..unrepaired)
+#let after = row("standings", system: "orcetra", ..repaired)
+#let change = row("change", ..repaired)
+#let within = row("within_search", scope: "all")

@@ -1,0 +1,69 @@
+#import "../lib.typ": *
+
+= Attribution <attribution>
+
+#if not has("attribution") { unchecked[the attribution, which needs all eight combinations] } else [
+  #let part(label, outcome: "wins") = row("attribution", outcome: outcome, part: label)
+  #let switches = ("selection", "deadline", "cores")
+  #let clear = switches.filter(s => part(s).drop_low > 0 or part(s).drop_high < 0)
+  #let clean = part("total", outcome: "wins, no rival failed")
+
+  What a repair costs depends on which repairs came before it. We therefore give each its Shapley
+  value: its step, averaged over the six orders of repair. The three values sum to the whole drop
+  (@shares, @parts).
+  #if clear.len() == 0 [No repair's interval excludes zero.] else [The interval excludes zero for #clear.join(", ", last: " and ").]
+  From one order to another, the step ranges
+  #switches.map(s => {
+    let steps = rows("orders").map(r => r.at(s))
+    [for #s from #num(calc.min(..steps)) to #num(calc.max(..steps))]
+  }).join(", ", last: " and ") points.
+  #if clean == none [A rival failed somewhere on every table.] else if clean.datasets == tables [No rival failed on any table.] else [
+    On the #plural(clean.datasets, "table") where no rival failed in any cell, the drop is
+    #estimate(clean, "drop") points.
+  ]
+
+  #plot("attribution")[Shapley values of the three repairs.] <shares>
+
+  #let outcomes = rows("attribution").map(r => r.outcome).dedup()
+  #results(
+    ("Part", ..outcomes.map(o => if o == "regret" { "Rise in regret" } else { "Drop in " + o })),
+    rows("attribution", outcome: "wins").map(r => (
+      if r.kind == "interaction" [interaction: #r.part.replace(" x ", " × ")] else { r.part },
+      ..outcomes.map(o => estimate(part(r.part, outcome: o), "drop")),
+    )),
+    [Attribution in points, with paired bootstrap intervals. An interaction is what repairs cost together beyond what they cost apart.],
+    "data/analysis/attribution.csv",
+  ) <parts>
+
+  #if within == none { unchecked[the within-search estimate] } else [
+    *Within one search.* The factorial's selection effect includes the training rows that are lost
+    to validation. The study's figure of #claim("selection_share").claimed points does not: it comes
+    from picking twice from one search. We do the same, with a median of
+    #num(within.median_candidates) candidates, and set each pick against the rivals of `original`.
+    Picking on the test rows is worth #estimate(within, "drop") points. #ruling("selection_share")
+
+    That leaves #num(within.rest) points of the drop, while deadline and cores together account for
+    #estimate(part("deadline + cores"), "drop"). The study says that compute explains most of the
+    remainder. #ruling("compute_dominates")
+  ]
+]
+
+== Selection bias and the number of candidates
+
+#if not has("bias") { unchecked[selection bias] } else [
+  #let last = rows("bias").last()
+  A short search tries few candidates, so on #plural(last.datasets, "small classification table") we
+  let Orcetra fit #last.k, untimed. We halve the test rows at random, pick the best of the first $K$
+  candidates on one half, and call its accuracy there less its accuracy on the other half the bias,
+  averaged over many halvings. For independent candidates of equal quality the expected bias is at
+  most $sigma sqrt(2 ln K)$, where $sigma$ is one half's standard error. Real candidates make
+  correlated errors, which keeps them below that bound.
+
+  At $K = #last.k$ the bias is #estimate(last, "bias", digits: 2) points (@bias), where the study has
+  #claim("selection_bias").claimed. #ruling("selection_bias") The bias scales with $sigma$, so
+  smaller test sets make it larger in points. As a fraction of the bound it is
+  #estimate(last, "fraction", digits: 2), where the study has about one in
+  #whole(claim("bias_below_bound").claimed). #ruling("bias_below_bound")
+
+  #plot("selection_bias")[Selection bias against the number of candidates.] <bias>
+]

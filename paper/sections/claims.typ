@@ -1,0 +1,24 @@
+#import "../lib.typ": *
+
+= The claims <claims>
+
+@verdicts gives every claim its verdict. A claim about the logs is _reproduced_ if the rows give the
+same figure at the precision claimed. A claim about the rerun is _inconsistent_ if our interval
+excludes it, _consistent_ if the interval holds it and excludes no effect, and _inconclusive_ if it
+holds both or rests on too few tables. The drop and the claim about compute are also _inconclusive_
+unless the overrun recurs. The absence of a difference is _consistent_ only if both intervals lie
+within ±#whole(100 * config.analysis.equivalence_margin)%. The two absolute win rates belong to
+other data sets. These rules are in `docs/plan.md`, which was committed before the run.
+
+#let digits(c) = if c.unit == "data sets" { 0 } else if c.unit in ("%", "points", "s") { 1 } else if c.id == "compute_dominates" { 1 } else { 2 }
+#results(
+  ("Claim", "Unit", "Claimed", "Measured", "Interval", "Verdict"),
+  data.claims.map(c => (
+    c.statement, c.unit, if c.claimed == none { "–" } else { str(c.claimed) }, num(c.measured, digits: digits(c)),
+    if c.low == none and c.high == none { "" } else { (c.low, c.high).map(end => num(end, digits: digits(c))).join(" to ") },
+    emph(c.verdict),
+  )),
+  [The published claims. For the two without a figure, we show the points due to deadline and cores, and Orcetra's larger scale-free difference from a rival.],
+  "paper/claims.json",
+  left-columns: 2,
+) <verdicts>

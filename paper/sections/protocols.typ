@@ -1,0 +1,30 @@
+#import "../lib.typ": *
+
+= Protocols <protocols>
+
+We treat a protocol as three switches. With all three unrepaired it is `original`, and with all
+three repaired it is `corrected`.
+
+/ Selection: A system that asks for selection rows is given either the _test_ rows with their
+  labels, or a _validation_ slice of #whole(100 * config.validation_share)% of the training rows,
+  on which it then does not train. Only Orcetra asks.
+/ Deadline: Under a _cooperative_ deadline a system stops itself, below a safety cap of
+  #config.safety_factor budgets plus grace. Under an _external_ one, whatever it has handed in by
+  the budget plus #config.grace_s s of grace counts, and its processes are killed.
+/ Cores: #config.workers jobs run at once on #(config.workers * config.cores_per_job) physical
+  cores. When cores are _shared_ each job may use them all. When they are _pinned_ it has
+  #config.cores_per_job of its own, with thread counts to match.
+
+*The referee.* Each job runs in its own process tree, with no network, a read-only view of programs
+and libraries, and no way to widen its cores. Test labels enter it only when the protocol grants
+them. The clock starts once imports and data are ready. A system may hand in predictions as often as
+it likes; the last that arrives in time is scored, outside the job. A job that fails is recorded and
+loses.
+#if run.waived != none [*In this build some jobs ran without these guarantees: #run.waived.*]
+
+*Measures.* A system _wins_ a table when every rival's error is larger by at least
+#p(config.analysis.tie_tolerance). Wins discard the size of a difference, so we also use the
+scale-free difference $(e_B - e_A) \/ max(e_A, e_B)$ between two errors, and call a system's
+difference from the best one its _regret_. Where a size is needed, a failure takes the constant
+predictor's error. All intervals are at #level: Wilson's for rates, Student's for means over
+tables, and a bootstrap over tables for changes between protocols.

@@ -1,0 +1,1 @@
+"""The stages of dvc.yaml, and the checks on the study as a whole."""

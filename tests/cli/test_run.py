@@ -1,0 +1,124 @@
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from helpers import MIRROR, assert_refused, contestant, customers, needs_mirror
+
+import unpeeked
+
+RUN = (
+    "run",
+    "data=my table (1).csv",
+    "target=churn",
+    "systems=[constant,reference]",
+    "workers=1",
+    "out=out",
+)
+
+
+@pytest.fixture(autouse=True)
+def table(tmp_path):
+    customers().to_csv(tmp_path / "my table (1).csv", index=False)
+
+
+def test_a_run_writes_results_and_a_report_and_reuses_its_records(cli):
+    done = cli(*RUN, "folds=3", "metric=roc_auc")
+    results = pd.read_csv("out/results.csv")
+    assert done.returncode == 0
+    assert list(results.groupby("system").score.mean().round(1)) == [0.5, 1.0]
+    assert list(results.fold.unique()) == [0, 1, 2]
+    assert "no independent evidence" in " ".join(done.stdout.split())
+    assert "nothing follows for other data sets" in Path("out/report.html").read_text()
+    assert "6/6" in done.stderr
+    assert "6 have records, 0 to run" in cli(*RUN, "folds=3", "metric=roc_auc").stdout
+    assert cli("audit", "out", "--strict").stdout.count("pass ") == 5
+
+
+def test_a_multirun_shares_its_records(cli):
+    done = cli(
+        *RUN,
+        "systems=[constant]",
+        "protocol=pinned_cores",
+        "protocol.selection=test,validation",
+        "--multirun",
+    )
+    assert [line for line in done.stdout.splitlines() if "to run" in line] == [
+        "1 jobs: 0 have records, 1 to run.",
+        "1 jobs: 1 have records, 0 to run.",
+    ]
+    assert [pd.read_csv(f"out/{i}/results.csv").selection[0] for i in (0, 1)] == [
+        "test",
+        "validation",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("override", "words"),
+    [
+        ("budgt_s=3", 'Did you mean "budget_s"'),
+        ("+budgt_s=3", 'Did you mean "budget_s"'),
+        ("protocol.dedline=external", 'Did you mean "deadline"'),
+        ("protocol=corected", 'Did you mean "corrected"'),
+        ("protocol.cores=all", "shared, pinned"),
+        ("budget_s=-1", "budget_s is -1"),
+        ("budget_s=nan", "budget_s is nan"),
+        ("budget_s=soon", "budget_s has a value of the wrong type"),
+        ("budget_s=1,2", "--multirun"),
+        ("budget_s", "KEY=VALUE"),
+        ("systems=[flamll]", 'Did you mean "flaml"'),
+        ("systems=[./absent.py]", "does not exist"),
+        ("systems=[constant,constant]", "Two systems"),
+        ("target=Churn", 'Did you mean "churn"'),
+        ("data=absent.csv", "does not exist"),
+        ("metric=rmse", "no finite number"),
+        ("waive=[network]", 'Did you mean "no_network"'),
+        ("workers=4096", "physical cores"),
+        ("suite=smoke", "Keep one"),
+        ("+versions.scikit-learn=0.1", "pins scikit-learn 0.1"),
+    ],
+)
+def test_bad_input_is_refused_before_any_job(cli, override, words):
+    assert_refused(cli(*RUN, override), words)
+    assert not list(Path().glob("out/records/*"))
+
+
+def test_users_text_stays_text(cli):
+    name = "=<img src=x onerror=alert(1)>${HOME}"
+    customers().rename(columns={"churn": name}).to_csv(f"{name}.csv", index=False)
+    Path("mine.py").write_text(contestant("raise ValueError('<script>alert(2)</script>\\x1b[2J')"))
+    done = cli(*RUN, f"data={name}.csv", f"target={name}", "systems=[constant,mine.py]")
+    page = Path("out/report.html").read_text()
+    assert "<img src=x" not in page
+    assert "&lt;script&gt;alert(2)" in page
+    assert "\x1b" not in done.stdout
+    assert Path("out/results.csv").read_text().splitlines()[1].startswith(f"'{name},")
+
+
+def test_the_python_api_takes_a_data_frame(tmp_path):
+    run = unpeeked.run(
+        data=customers(),
+        target="churn",
+        systems=["constant", "reference"],
+        workers=1,
+        out=tmp_path / "o",
+    )
+    assert list(run.audits["corrected"].systems.system) == ["reference", "constant"]
+    assert unpeeked.audit(tmp_path / "o").to_json() == run.audits["corrected"].to_json()
+    with pytest.raises(unpeeked.UnpeekedError, match="budget_s"):
+        unpeeked.run(suite="smoke", budget_s=-1)
+
+
+def test_a_dry_run_counts_and_writes_nothing(cli):
+    done = cli(*RUN, "repeats=9", "budget_s=200", "--dry-run")
+    assert "18 jobs: 0 have records, 18 to run." in done.stdout
+    assert "1.00 core-hours" in done.stdout
+    assert not Path("out").exists()
+
+
+@needs_mirror
+def test_the_published_size_is_planned_without_downloads(cli, monkeypatch):
+    monkeypatch.setenv("UNPEEKED_MIRROR", str(MIRROR))
+    done = cli("run", "--config-name", "published", "executor=slurm", "--dry-run")
+    assert f"{513 * 16} jobs" in done.stdout
+    assert "136.80 core-hours" in done.stdout
+    assert "with 32 at once" in done.stdout
