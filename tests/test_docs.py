@@ -1,0 +1,40 @@
+import dataclasses
+import re
+
+import pytest
+from helpers import ROOT
+
+import unpeeked
+from unpeeked.cli import COMMANDS
+from unpeeked.guarantees import Guarantee
+from unpeeked.metrics import METRICS
+from unpeeked.plan.config import Config
+from unpeeked.records.schema import Record, ScoredHandIn, Status
+from unpeeked.referee.sandbox.terms import Ending
+from unpeeked.search.settings import Settings
+
+
+def names(*classes):
+    return [field.name for kind in classes for field in dataclasses.fields(kind)]
+
+
+@pytest.mark.parametrize(
+    ("page", "words"),
+    [
+        ("records", [*names(Record, ScoredHandIn), *Status, *Ending]),
+        ("referee", list(Guarantee)),
+        ("configuration", [*names(Config), *METRICS]),
+        ("systems", names(unpeeked.Task, unpeeked.HandIn)),
+        ("search", [name for name in names(Settings) if name not in ("table", "confinement")]),
+        ("interface", [*COMMANDS, *unpeeked.__all__]),
+    ],
+)
+def test_a_page_defines_every_name(page, words):
+    code = " ".join(re.findall("`([^`\n]+)`", (ROOT / f"docs/{page}.md").read_text()))
+    assert [word for word in words if not re.search(rf"\b{word}\b", code)] == []
+
+
+def test_every_link_leads_somewhere():
+    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+        for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
+            assert (page.parent / link).exists(), (page.name, link)
