@@ -16,12 +16,12 @@ superseded.
 #plot("headline")[Win rates in our rerun.] <headline>
 
 #if change == none { unchecked[the change from `original` to `corrected`] } else [
-  Orcetra wins #before.wins tables under `original` and #after.wins under `corrected` (@headline,
+  Orcetra wins #plural(before.wins, "table") under `original` and #after.wins under `corrected` (@headline,
   @standings). The drop, our primary outcome, is #estimate(change, "drop") points, where the study
   found #claim("win_rate_drop").claimed. #ruling("win_rate_drop") Its mean regret goes from
   #num(100 * before.regret)% to #num(100 * after.regret)%, a change of
   #estimate(change, "regret_rise", scale: 100) points; that interval
-  #if change.regret_rise_low > 0 [shows that the repairs cost Orcetra something] else if change.regret_rise_high < 0 [shows that the repairs helped Orcetra] else [includes no change].
+  #if change.regret_rise_low > 0 [shows that the repairs cost Orcetra something] else if change.regret_rise_high < 0 [shows that the repairs helped Orcetra] else [includes zero].
 ]
 
 #let shown = rows("standings").filter(r => "+" not in r.protocol or rows("standings").len() < 13)
@@ -44,7 +44,7 @@ superseded.
   #config.analysis.overrun_ratio, the logs' overrun
   #if overrun.median_ratio >= config.analysis.overrun_ratio [recurs] else [does not recur, so the deadline has less to repair here than it had in the study].
   It finishes a median of #num(overrun.median_candidates) candidates there, and gets past its default
-  models in #overrun.searches runs.
+  models in #plural(overrun.searches, "run").
 ]
 @clock has every cell.
 

@@ -1,6 +1,8 @@
 """When two class labels are the same label."""
 
 import re
+import unicodedata
+from collections.abc import Iterable
 
 _WHOLE_NUMBER = re.compile(r"(-?\d+)\.0*")
 
@@ -12,3 +14,13 @@ def label_text(value: object) -> str:
         return text.capitalize()
     whole = _WHOLE_NUMBER.fullmatch(text)
     return whole[1] if whole else text
+
+
+def look_alikes(names: Iterable[str]) -> list[str]:
+    """The first two names that differ only by case, letter width, spacing or a final full stop."""
+    seen: dict[str, str] = {}
+    for name in names:
+        plain = "".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
+        if seen.setdefault(plain, name) != name:
+            return [seen[plain], name]
+    return []

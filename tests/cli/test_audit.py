@@ -121,6 +121,11 @@ def test_duplicates_are_counted_and_a_stated_rule_picks_one(audit):
     assert (counts(first, "wins")["quick"], counts(last, "wins")["quick"]) == (0, 1)
 
 
+def test_names_that_look_alike_are_pointed_out(audit):
+    assert '"quick" and "Quick." differ' in audit(TIDY + "d9,Quick.,0.5,9\n")["notes"][0]
+    assert len(audit("dataset,system,mse\na,caf\u00e9,1\nb,cafe\u0301,1\n")["systems"]) == 1
+
+
 def test_a_comparison_across_hardware_gets_a_warning(audit):
     rows = "dataset,system,mse,machine\na,x,1,big\na,y,2,{}\n"
     assert audit(rows.format("big"))["notes"] == []

@@ -54,7 +54,7 @@ def test_on_real_tables_unlike_pipelines_score_near_zero_and_a_constant_fails(cl
     unlike = json.loads(
         cli("gate", "out", "--system", "closed_form", "--reference", "penalised", "--json").stdout
     )
-    assert unlike["score_low"] < 0 < unlike["score_high"]
-    assert abs(unlike["score"]) < 0.05
+    # The whole interval is within what the study's plan calls equivalent.
+    assert -0.05 < unlike["score_low"] < unlike["score_high"] < 0.05
     assert cli("gate", "out", "--system", "constant", "--reference", "reference").returncode == 1
     assert cli("gate", "out", "--system", "reference", "--reference", "constant").returncode == 0

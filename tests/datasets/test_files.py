@@ -38,6 +38,7 @@ SAME = {
     "spaces before quotes": FRAME.to_csv(index=False, quoting=csv.QUOTE_ALL)
     .replace('","', '", "')
     .encode(),
+    "a row of units": CLEAN.replace("churn\n", "churn\nEUR,a year,,\n").encode(),
     "gzip": gzip.compress(CLEAN.encode()),
 }
 

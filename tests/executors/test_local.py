@@ -1,6 +1,7 @@
 import threading
 from datetime import datetime, timedelta
 
+import pytest
 from helpers import contestant, make_job, needs_two_cores
 
 from unpeeked.executors.local import run_locally
@@ -26,3 +27,18 @@ def test_pinned_and_shared_jobs_never_overlap_and_neighbours_are_recorded():
     end = datetime.fromisoformat(third.started_at) + timedelta(seconds=third.wall_s)
     assert all(datetime.fromisoformat(record.started_at) >= end for record in shared)
     assert third.neighbour_s < min(first.neighbour_s, shared[0].neighbour_s)
+
+
+@needs_two_cores
+@pytest.mark.parametrize(("cores", "count"), [(Cores.PINNED, 1), (Cores.SHARED, 2)])
+def test_preloaded_libraries_use_every_core_of_the_share(referee, cores, count):
+    body = """
+        counts = {pool['num_threads'] for pool in threadpoolctl.threadpool_info()}
+        pids = joblib.Parallel(2)(joblib.delayed(os.getpid)() for _ in range(2))
+        notes = {'counts': list(counts | {joblib.cpu_count()}), 'serial': os.getpid() in pids}
+        yield HandIn(right, notes=notes)
+        """
+    system = contestant(body, top="import sklearn.ensemble, joblib, threadpoolctl")
+    share = make_pool(2, 1, physical_cores()).share(0, cores)
+    record = referee.judge(make_job(system, cores=cores), share)
+    assert record.notes == {"counts": [count], "serial": False}, record.log

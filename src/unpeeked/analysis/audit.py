@@ -15,6 +15,7 @@ from unpeeked.analysis.clock import clock
 from unpeeked.analysis.paired import paired_tests
 from unpeeked.analysis.standings import standings
 from unpeeked.errors import UnpeekedError
+from unpeeked.labels import look_alikes
 from unpeeked.protocol import Deadline
 from unpeeked.standards import Standards
 
@@ -191,9 +192,10 @@ def _notes(runs: pd.DataFrame, systems: pd.DataFrame, keep: str, all_pairs: bool
     if not all_pairs:
         yield "With this many systems, only the leader is tested against each of the others."
     for role in ("system", "dataset"):
-        names = pd.Series(runs[role].unique())
-        if len(alike := names[names.str.casefold().duplicated(keep=False)]):
-            yield f"These names differ only by case and are kept apart: {_listed(alike)}."
+        if alike := look_alikes(runs[role].unique()):
+            yield (
+                f'"{alike[0]}" and "{alike[1]}" differ only by case or spelling and are kept apart.'
+            )
 
 
 def _listed(names: pd.Series) -> str:

@@ -21,6 +21,10 @@ class Estimate(NamedTuple):
     def times(self, factor: float) -> "Estimate":
         return Estimate(*(factor * part for part in self))
 
+    def within(self, least: float, most: float) -> "Estimate":
+        """On a small sample Student's interval can leave the range of what it estimates."""
+        return Estimate(self.value, *np.clip([self.low, self.high], least, most).tolist())
+
     def holds(self, value: float) -> bool:
         return self.low <= value <= self.high
 

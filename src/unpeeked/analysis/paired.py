@@ -79,7 +79,7 @@ def _pair(
         "sign_p": stats.binomtest(won, won + lost).pvalue if won + lost else 1.0,
         "wilcoxon_p": stats.wilcoxon(nonzero).pvalue if len(nonzero) else 1.0,
         "rank_biserial": (ranks * np.sign(nonzero)).sum() / ranks.sum() if len(nonzero) else 0.0,
-        **intervals.mean(advantage, standards).named("advantage"),
+        **intervals.mean(advantage, standards).within(-1, 1).named("advantage"),
         "detectable_win_share": 100 * detectable_share(won + lost, alpha),
         "detectable_advantage": detectable_difference(advantage, alpha),
     }

@@ -117,7 +117,7 @@ class Cells:
         return None if dates.isna().any() else dates.dt.tz_localize(None)
 
     def _not_a_number(self, name: str, word: str, required: bool) -> UnpeekedError:
-        row = int((self._cells[name] == word).to_numpy(dtype=bool).argmax()) + 1
+        row = self._cells.index[self._cells[name] == word][0] + 1
         fix = "" if required else ", or name the column in categorical= or drop="
         return UnpeekedError(
             f'In {self._file}, column "{name}" holds numbers, but data row '

@@ -9,6 +9,7 @@ import pandas as pd
 from unpeeked.datasets.splits import Split, split_rows
 from unpeeked.datasets.table import Table, as_numbers, is_category
 from unpeeked.errors import UnpeekedError
+from unpeeked.labels import look_alikes
 from unpeeked.task import Kind
 
 _ID_NAME = re.compile(
@@ -38,14 +39,9 @@ def inspect(table: Table, splits: Sequence[Split], metric: str) -> list[str]:
 
 def _about_columns(table: Table) -> Iterator[str]:
     for name, column in [*table.X.items(), (table.y.name, table.y)]:
-        if is_category(column):
-            levels = pd.Series(column.cat.categories.astype(str))
-            if len(alike := levels[levels.str.casefold().duplicated(keep=False)]):
-                first = alike[alike.str.casefold() == alike.iloc[0].casefold()]
-                yield (
-                    f'in "{name}", {" and ".join(map(repr, first))} differ only '
-                    "by case and are kept apart"
-                )
+        if is_category(column) and (alike := look_alikes(map(str, column.cat.categories))):
+            pair = " and ".join(map(repr, alike))
+            yield f'in "{name}", {pair} differ only by case or spelling and are kept apart'
     for name, column in table.X.items():
         if column.isna().all():
             yield f'"{name}" is missing in every row'

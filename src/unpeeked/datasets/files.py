@@ -8,7 +8,7 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from unpeeked.datasets.arff_file import read_arff
-from unpeeked.datasets.cells import Cells
+from unpeeked.datasets.cells import MISSING, Cells
 from unpeeked.datasets.roles import Roles, assign_roles, check_cells
 from unpeeked.datasets.table import Table
 from unpeeked.datasets.textfile import check_size, read_cells
@@ -35,20 +35,21 @@ class DataFile:
 
     def load(self) -> Table:
         suffix = self._unzipped.suffix.lower()
-        if suffix in (".parquet", ".pq"):
-            frame = read_parquet(self.path)
-        else:
-            frame = read_arff(self.path) if suffix == ".arff" else self._delimited()
+        if suffix not in (".parquet", ".pq", ".arff"):
+            return self._delimited()
+        frame = read_arff(self.path) if suffix == ".arff" else read_parquet(self.path)
         return assign_roles(frame, self.roles, self.path.name)
 
-    def _delimited(self) -> pd.DataFrame:
-        roles = self.roles
+    def _delimited(self) -> Table:
+        roles, file = self.roles, self.path.name
         text = read_cells(self.path, lambda row: roles.target in row)
-        check_cells(text.size, self.path.name)
-        roles.check(list(text.columns), self.path.name)
-        cells = Cells(text, self.path.name, self.decimal, "decimal=")
+        check_cells(text.size, file)
+        # These go first, so that a row of units or a footnote cannot change a column's type.
+        untargeted = text[roles.check(list(text.columns), file)].isin(MISSING)
+        cells = Cells(text[~untargeted], file, self.decimal, "decimal=")
         as_text = {*roles.categorical, *roles.drop, *filter(None, [roles.group])}
-        return pd.DataFrame({name: cells.typed(name, as_text) for name in text})
+        frame = pd.DataFrame({name: cells.typed(name, as_text) for name in text})
+        return assign_roles(frame, roles, file, int(untargeted.sum()))
 
 
 def read_parquet(file: Path) -> pd.DataFrame:

@@ -50,10 +50,11 @@ def check_cells(cells: int, name: str) -> None:
         )
 
 
-def assign_roles(frame: pd.DataFrame, roles: Roles, name: str) -> Table:
+def assign_roles(frame: pd.DataFrame, roles: Roles, name: str, left_out: int = 0) -> Table:
+    """`left_out` counts rows without a target that the reader has already removed."""
     check_cells(frame.size, name)
     target = roles.check(list(frame.columns), name)
-    gaps = int(frame[target].isna().sum())
+    gaps = left_out + int(frame[target].isna().sum())
     frame = frame[frame[target].notna()].reset_index(drop=True)
     if len(frame) < FEWEST_ROWS:
         raise UnpeekedError(

@@ -13,7 +13,7 @@ from unpeeked.systems.system import System
 from unpeeked.task import Kind
 
 # Raise this when a change to the referee, the splits or the encodings can change an outcome.
-REFEREE_REVISION = 1
+REFEREE_REVISION = 2
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Any result file as one tidy table of runs."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -171,7 +172,8 @@ def _words(column: pd.Series, role: str) -> pd.Series:
     codes, values = pd.factorize(column)
     absent = {""} if role in ("dataset", "system") else MISSING
     spell = label_text if role in ("dataset", "repeat", "fold") else str
-    words = [np.nan if value in absent else spell(revive(value)) for value in values]
+    texts = (unicodedata.normalize("NFC", value) for value in values)
+    words = [np.nan if text in absent else spell(revive(text)) for text in texts]
     return pd.Series(np.array(words, dtype=object)[codes])
 
 

@@ -1,6 +1,7 @@
 """What a system's file declares, read without running it: its code is not trusted."""
 
 import ast
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,8 @@ TRUSTED_LIBRARIES = frozenset(
     {"numpy", "pandas", "scipy", "sklearn", "lightgbm", "xgboost", "catboost"}
     | {"flaml", "autogluon", "orcetra"}
 )
+
+_NO_LIBRARY = re.compile(r"\.(__main__|conftest|tests?)\b")
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ def read_declarations(source: bytes, filename: str) -> Declarations:
     trusted = sorted(
         module
         for module in modules
-        if module.partition(".")[0] in TRUSTED_LIBRARIES and "__main__" not in module
+        if module.partition(".")[0] in TRUSTED_LIBRARIES and not _NO_LIBRARY.search(module)
     )
     return Declarations(frozenset(names), _constants(tree), tuple(trusted))
 

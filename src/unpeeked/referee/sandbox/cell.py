@@ -4,13 +4,15 @@ import os
 import resource
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from unpeeked.guarantees import Guarantee
 from unpeeked.referee.sandbox import filesystem, identity, libc, syscalls
 from unpeeked.referee.sandbox.terms import SCRATCH, Order, Setting
 
+_IMPORT_SCRATCH_MB = 64
 NEEDS_NAMESPACES = frozenset(
     {
         Guarantee.SEALED_LABELS,
@@ -46,6 +48,16 @@ class Cell:
             os.closerange(3, 1024)
             os._exit(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) & 0xFF)
         return cls(guards, load_filter, as_nobody, tuple(filesystem.build_root(setting, as_nobody)))
+
+    @contextmanager
+    def lent_scratch(self) -> Iterator[None]:
+        """For the parent's imports: joblib goes serial for good if it cannot make a semaphore."""
+        private = Guarantee.PRIVATE_SCRATCH in self.guards
+        if private:
+            filesystem.mount_scratch(_IMPORT_SCRATCH_MB, list(self.bound))
+        yield
+        if private:
+            filesystem.unmount_scratch()
 
     def fork_warden(self) -> int:
         """Forks the first process of a new PID namespace, without a process in between."""

@@ -75,6 +75,11 @@ def mount_scratch(memory_mb: int, bound: list[str]) -> None:
         _bind(SCRATCH + folder, folder)
 
 
+def unmount_scratch() -> None:
+    for folder in (*_TEMPORARY, SCRATCH):
+        libc.detach(folder)
+
+
 def _bind_all(paths: list[str], as_nobody: bool) -> list[str]:
     bound: list[str] = []
     for path in paths:

@@ -27,8 +27,9 @@ def main() -> None:
     except OSError as problem:
         wire.send(control, wire.Frame.REFUSAL, (problem.strerror or str(problem)).encode())
         os._exit(1)
-    for name in setting.preload:
-        _preload(name)
+    with cell.lent_scratch():
+        for name in setting.preload:
+            _preload(name)
     # Otherwise each job's first collection would copy every page that holds an object.
     gc.freeze()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
@@ -49,7 +50,7 @@ def _preload(name: str) -> None:
     module, _, function = name.partition(":")
     try:
         loaded = importlib.import_module(module)
-    except Exception:
+    except BaseException:
         # The job repeats this import, and its failure is recorded there.
         traceback.print_exc()
     else:
