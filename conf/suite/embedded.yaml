@@ -5,3 +5,6 @@ suite:
   catalogue: embedded
   tables: []
 preprocess: published
+# Fixed by docs/plan.md.
+budget_s: 10
+grace_s: 10

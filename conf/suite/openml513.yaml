@@ -9,3 +9,5 @@ suite:
   subset_seed: 0
 preprocess: published
 budget_s: 60
+# The least multiple of 5 s that nine in ten of the logged FLAML and AutoGluon runs met.
+grace_s: 30

@@ -22,7 +22,7 @@ any of the following.
 - *Our guesses.* The study's grace period, validation share and refit rule are unknown to us. We use
   #config.grace_s s, #whole(100 * config.validation_share)% and no refit. Orcetra hands in its best
   candidate so far, so a deadline costs it only the fit under way; its rivals hand in once, and fail
-  if they are late. The safety cap is ours.
+  if they are late. The safety cap is ours. The grace lets most of the rivals' runs finish, so the external deadline cuts off only overruns beyond #num(1 + config.grace_s / config.budget_s) budgets.
 - *Versions.* #config.versions.pairs().map(((package, version)) => [#package #version]).join(", ").
   AutoGluon runs without PyTorch and fastai, and so without its neural networks; the study also ran
   it without fastai.
