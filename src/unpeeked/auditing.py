@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from numbers import Real
 from os import PathLike
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from unpeeked.standards import Standards
 
 
 def audit(
-    *files: str | PathLike[str],
+    *files: str | PathLike[str] | pd.DataFrame,
     budget_s: float | None = None,
     grace_s: float | None = None,
     columns: Mapping[str, str] | None = None,
@@ -28,13 +29,18 @@ def audit(
 ) -> Audit:
     """What `unpeeked audit` computes; the arguments are its options."""
     reading = Reading(columns or {}, higher_is_better, decimal)
-    runs = load_runs([Path(file) for file in files], reading, budget_s, protocol)
+    runs = load_runs(
+        [f if isinstance(f, pd.DataFrame) else Path(f) for f in files], reading, budget_s, protocol
+    )
     check_seconds("The grace", grace_s, zero_allowed=True)
     return audit_runs(runs, Standards(), grace_s, choose(Supersede, supersede, "supersede").value)
 
 
 def load_runs(
-    files: Sequence[Path], reading: Reading, budget_s: float | None, protocol: str | None
+    files: Sequence[Path | pd.DataFrame],
+    reading: Reading,
+    budget_s: float | None,
+    protocol: str | None,
 ) -> pd.DataFrame:
     """The runs of one protocol. A budget that the user states replaces the file's."""
     if not files:
@@ -65,9 +71,9 @@ def load_runs(
 
 def check_seconds(subject: str, seconds: float | None, zero_allowed: bool) -> None:
     if seconds is not None and not (
-        math.isfinite(seconds) and (seconds > 0 or (zero_allowed and seconds == 0))
+        isinstance(seconds, Real)
+        and math.isfinite(seconds)
+        and (seconds > 0 or (zero_allowed and seconds == 0))
     ):
         least = "0 or more" if zero_allowed else "above 0"
-        raise UnpeekedError(
-            f"{subject} is {seconds:g} s. Give a number of seconds that is {least}."
-        )
+        raise UnpeekedError(f"{subject} is {seconds!r}. Give a number of seconds that is {least}.")

@@ -25,6 +25,7 @@ from unpeeked.referee.cores import Pool, make_pool, physical_cores
 from unpeeked.referee.referee import Referee
 from unpeeked.report.text import printable
 from unpeeked.resources import cache_folder, mirror
+from unpeeked.wording import several
 
 
 def records_folder(config: Config) -> Path:
@@ -58,19 +59,20 @@ def forecast(plan: Plan, folder: Path) -> str:
     longest = sum(job.limit_s for job in missing) / 3600
     nodes = 1 if config.executor.kind == "local" else config.executor.nodes or 1
     workers = max(1, min(config.workers * nodes, len(missing)))
-    finish = datetime.now() + timedelta(hours=min(hours / workers, 10**6))
+    wait = timedelta(seconds=round(3600 * min(hours / workers, 10**6)))
+    protocols = len({entry.protocol for entry in plan.entries})
     absent = sum(dataset.rows == 0 for dataset in plan.datasets())
     names = ", ".join(dict.fromkeys(entry.job.system.name for entry in plan.entries))
     return "\n".join(
         [
-            f"{len(plan.datasets())} data sets"
+            several(len(plan.datasets()), "data set")
             + (f" ({absent} not downloaded yet)" if absent else "")
-            + f"; {len({entry.protocol for entry in plan.entries})} protocols; {printable(names)}.",
+            + f"; {several(protocols, 'protocol')}; {printable(names)}.",
             _count(missing, total),
             f"{hours * config.cores_per_job:.2f} core-hours if each takes its budget, and "
             f"{longest * config.cores_per_job:.2f} at the most.",
-            f"Expected finish with {workers} at once: {finish:%Y-%m-%d %H:%M}, in "
-            f"{hours / workers:.2f} hours. Overruns add to that.",
+            f"Expected finish with {workers} at once: {datetime.now() + wait:%Y-%m-%d %H:%M}, "
+            f"in {wait}. Overruns add to that.",
         ]
     )
 
@@ -158,4 +160,4 @@ def _on_a_cluster(
 
 
 def _count(missing: Sequence[Job], total: int) -> str:
-    return f"{total} jobs: {total - len(missing)} have records, {len(missing)} to run."
+    return f"{several(total, 'job')}: {total - len(missing)} have records, {len(missing)} to run."

@@ -121,6 +121,19 @@ def test_duplicates_are_counted_and_a_stated_rule_picks_one(audit):
     assert (counts(first, "wins")["quick"], counts(last, "wins")["quick"]) == (0, 1)
 
 
+def test_fractions_beside_per_cents_are_refused(cli, audit):
+    Path("x.csv").write_text("dataset,system,accuracy\na,x,95\nb,x,92\n")
+    Path("y.csv").write_text("dataset,system,accuracy\na,y,0.97\nb,y,0.99\n")
+    assert_refused(cli("audit", "x.csv", "y.csv"), "one scale")
+    assert counts(audit("dataset,system,accuracy\na,x,95%\na,y,0.97\n"), "wins") == {"y": 1, "x": 0}
+
+
+def test_an_untimed_system_is_not_called_punctual_and_a_scoreless_one_is_named(audit):
+    found = audit("dataset,system,mse,wall_s\na,x,,\na,y,1,5\n", "--budget", 10)
+    assert counts(found, "over_budget") == {"y": 0, "x": None}
+    assert "failed or missing runs for x" in found["verdict"]
+
+
 def test_names_that_look_alike_are_pointed_out(audit):
     assert '"quick" and "Quick." differ' in audit(TIDY + "d9,Quick.,0.5,9\n")["notes"][0]
     assert len(audit("dataset,system,mse\na,caf\u00e9,1\nb,cafe\u0301,1\n")["systems"]) == 1

@@ -43,8 +43,8 @@ def test_a_multirun_shares_its_records(cli):
         "--multirun",
     )
     assert [line for line in done.stdout.splitlines() if "to run" in line] == [
-        "1 jobs: 0 have records, 1 to run.",
-        "1 jobs: 1 have records, 0 to run.",
+        "1 job: 0 have records, 1 to run.",
+        "1 job: 1 have records, 0 to run.",
     ]
     assert [pd.read_csv(f"out/{i}/results.csv").selection[0] for i in (0, 1)] == [
         "test",
@@ -104,6 +104,7 @@ def test_the_python_api_takes_a_data_frame(tmp_path):
     )
     assert list(run.audits["corrected"].systems.system) == ["reference", "constant"]
     assert unpeeked.audit(tmp_path / "o").to_json() == run.audits["corrected"].to_json()
+    assert unpeeked.audit(run.results).verdict == run.audits["corrected"].verdict
     with pytest.raises(unpeeked.UnpeekedError, match="budget_s"):
         unpeeked.run(suite="smoke", budget_s=-1)
 

@@ -17,7 +17,7 @@ INDEX = (
     if COPIES.is_dir()
     else pd.DataFrame()
 )
-SMALL = ["breast-w", "credit-approval", "balloon", "wdbc"]
+SMALL = ["breast-w", "credit-approval", "balloon", "wdbc", "bank32nh"]
 BASELINE = """
 import numpy as np
 from orcetra.models.registry import get_baselines

@@ -18,6 +18,7 @@ from unpeeked.errors import UnpeekedError
 from unpeeked.labels import look_alikes
 from unpeeked.protocol import Deadline
 from unpeeked.standards import Standards
+from unpeeked.wording import several
 
 RUN = ["dataset", "repeat", "fold", "system"]
 _MOST_FOR_ALL_PAIRS, _MOST_CELLS = 8, 50_000_000
@@ -113,9 +114,10 @@ def audit_runs(
         .sort_values(["mean_rank", "wins"], ascending=[True, False], kind="stable")
         .reset_index()
     )
-    timed = (runs.wall_s.notna() & runs.budget_s.notna()).any()
-    if not timed:
-        systems = systems.assign(over_budget=None, late=None, over_budget_share=np.nan)
+    known = (runs.wall_s.notna() & runs.budget_s.notna()).groupby(runs.system).any()
+    for count in ("over_budget", "over_budget_share", "doubled", "doubled_share", "late"):
+        systems[count] = systems[count].astype(object).where(systems.system.map(known), None)
+    timed = known.any()
     names = list(systems.system)
     few = len(names) <= _MOST_FOR_ALL_PAIRS
     pairs = list(combinations(names, 2)) if few else [(names[0], rival) for rival in names[1:]]
@@ -158,7 +160,9 @@ def _verdict(
                 "no independent evidence."
             )
         else:
-            yield "One split gives no measure of chance; repeats= or folds= would show the spread."
+            yield (
+                "One split gives no measure of chance; more repeats or folds would show the spread."
+            )
         yield "No test is possible, and nothing follows for other data sets."
     else:
         shared = " (shared)" if len(level) > 1 else ""
@@ -174,10 +178,12 @@ def _verdict(
             least = own.detectable_advantage[~beaten].max()
             yield f"It is not shown to be better than {_listed(own.rival[~beaten])};"
             yield (
-                "this sample could not have shown any difference."
+                "these data sets are too few, or too alike, for the test to find a difference."
                 if np.isnan(least)
                 else f"this sample could have shown a difference in error of {least:.0%}."
             )
+    if 0 < len(scoreless := systems.system[systems.datasets_failed == count]) < len(systems):
+        yield f"Every data set is lost to failed or missing runs for {_listed(scoreless)}."
     if failed := [check.name for check in checks if check.answer is Answer.FAIL]:
         yield f"The comparison fails {len(failed)} of five checks: {', '.join(failed)}."
     if survives is False:
@@ -186,7 +192,7 @@ def _verdict(
 
 def _notes(runs: pd.DataFrame, systems: pd.DataFrame, keep: str, all_pairs: bool) -> Iterator[str]:
     if mixed := int((runs.groupby("dataset").machine.nunique() > 1).sum()):
-        yield f"On {mixed} data sets the compared runs were made on different hardware."
+        yield f"On {several(mixed, 'data set')} the compared runs were made on different hardware."
     if systems.duplicates.sum():
         yield f"Of duplicate runs the {keep} counts; --supersede changes that."
     if not all_pairs:
@@ -203,5 +209,5 @@ def _listed(names: pd.Series) -> str:
 
 
 def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
-    plain = table.replace([np.inf, -np.inf], np.nan).astype(object)
-    return json.loads(json.dumps(plain.where(plain.notna(), None).to_dict("records")))
+    plain = table.astype(object).where(table.notna() & ~table.isin([np.inf, -np.inf]), None)
+    return json.loads(json.dumps(plain.to_dict("records")))

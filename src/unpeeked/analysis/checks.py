@@ -7,6 +7,7 @@ import pandas as pd
 
 from unpeeked.guarantees import Guarantee
 from unpeeked.protocol import Cores, Selection
+from unpeeked.wording import several
 
 
 class Answer(StrEnum):
@@ -40,7 +41,7 @@ def _selection(runs: pd.DataFrame) -> tuple[Answer, str]:
         return Answer.CANNOT_TELL, "The file does not show on which rows models were chosen."
     if _waived(runs, Guarantee.SEALED_LABELS):
         return Answer.CANNOT_TELL, "No test labels were granted, but they were not sealed."
-    return Answer.PASS, f"In all {len(runs)} runs, the file shows no selection on test rows."
+    return Answer.PASS, "No run had the test rows to select on."
 
 
 def _clock(runs: pd.DataFrame) -> tuple[Answer, str]:
@@ -59,10 +60,15 @@ def _clock(runs: pd.DataFrame) -> tuple[Answer, str]:
             f"The longest took {worst:.3g} budgets."
         )
     if unequal := int((runs.groupby("dataset").budget_s.nunique() > 1).sum()):
-        return Answer.FAIL, f"On {unequal} data sets the systems had different budgets."
+        return Answer.FAIL, f"On {several(unequal, 'data set')} the systems had different budgets."
     if untimed := int(((runs.wall_s.isna() | runs.budget_s.isna()) & runs.error.notna()).sum()):
-        return Answer.CANNOT_TELL, f"{untimed} scored runs have no time or no budget."
-    return Answer.PASS, f"No run went on past the budget plus {grace}."
+        return (
+            Answer.CANNOT_TELL,
+            f"The time or the budget is absent for {several(untimed, 'scored run')}.",
+        )
+    over = int((runs.wall_s > runs.budget_s).sum())
+    within = f"; {over} used some of that grace" if over else ""
+    return Answer.PASS, f"No run went on past the budget plus {grace}{within}."
 
 
 def _isolation(runs: pd.DataFrame) -> tuple[Answer, str]:
@@ -98,7 +104,7 @@ def _paired(runs: pd.DataFrame, systems: pd.DataFrame) -> tuple[Answer, str]:
         return Answer.FAIL, f"Runs that others have are missing for {counts}. They count as lost."
     return (
         Answer.PASS,
-        f"Every system has a row for every split of {runs.dataset.nunique()} data sets.",
+        f"Every system has a row for every split of {several(runs.dataset.nunique(), 'data set')}.",
     )
 
 

@@ -88,4 +88,4 @@ def hold_gate(
             f"There are too few data sets: {len(table)}, and the gate needs {FEWEST_DATASETS}. "
             "Folds of one are no independent evidence; add tables to data=."
         )
-    return Gate(table, intervals.mean(table.scale_free, Standards()), margin)
+    return Gate(table, intervals.mean(table.scale_free, Standards()).within(-1, 1), margin)

@@ -22,7 +22,7 @@ def read_arff(file: Path) -> pd.DataFrame:
     head = re.sub(_ATTRIBUTE + r"(?:integer|real|numeric)\b.*$", r"\1 \2 numeric", head)
     head = re.sub(_ATTRIBUTE + r"date\b.*$", r"\1 \2 string", head)
     head = re.sub(_ATTRIBUTE + r"\{", r"\1 \2 {", head)
-    rows = [row.strip() for row in body.split("\n") if row.strip()[:1] not in ("", "%")]
+    rows = [row.strip().rstrip(",") for row in body.split("\n") if row.strip()[:1] not in ("", "%")]
     if not any(re.search("[,'\"{]", row) for row in rows[:100]):
         rows = [",".join(row.split()) for row in rows]
     try:

@@ -46,9 +46,15 @@ def _about_columns(table: Table) -> Iterator[str]:
         if column.isna().all():
             yield f'"{name}" is missing in every row'
         elif _copies(column, table):
-            yield f'"{name}" copies the target, so scores will be too good; leave it out with drop='
+            yield (
+                f'"{name}" copies the target, so scores will be too good; '
+                f"leave it out with drop={name}"
+            )
         elif _is_row_id(str(name), column, table):
-            yield f'"{name}" looks like a row id and is used as a feature; leave it out with drop='
+            yield (
+                f'"{name}" looks like a row id and is used as a feature; '
+                f"leave it out with drop={name}"
+            )
 
 
 def _is_row_id(name: str, column: pd.Series, table: Table) -> bool:

@@ -18,6 +18,8 @@ def summary(audit: Audit) -> str:
         else:
             interval = span(row.win_rate_low, row.win_rate_high)
             result = [row.wins, f"{row.win_rate:.1f}", interval, f"{row.mean_rank:.2f}"]
+        if len(audit.systems) == 1 and audit.n_datasets > 1:
+            result = ["-"] * len(result)
         over = "-" if row.over_budget is None else row.over_budget
         rows.append([row.system, *result, row.runs, row.failures, number(row.median_wall_s), over])
     table = columns([*head, "runs", "failures", "median s", "over budget"], rows)
@@ -26,4 +28,11 @@ def summary(audit: Audit) -> str:
         for c in audit.checks
     ]
     notes = [fill(printable(f"note: {note}"), 100) for note in audit.notes]
-    return "\n".join([fill(printable(audit.verdict), 100), "", table, "", *checks, *notes])
+    failed = audit.runs[audit.runs.error.isna() & audit.runs.message.notna()]
+    reasons = [
+        fill(printable(f"{row.system} failed on {row.dataset}: {row.message}")[:400], 100)
+        for row in failed.drop_duplicates("system").head(5).itertuples()
+    ]
+    return "\n".join(
+        [fill(printable(audit.verdict), 100), "", table, *reasons, "", *checks, *notes]
+    )

@@ -55,23 +55,23 @@ class Reading:
     decimal: str | None = None
 
 
-def read_runs(files: Sequence[Path], reading: Reading) -> pd.DataFrame:
+def read_runs(files: Sequence[Path | pd.DataFrame], reading: Reading) -> pd.DataFrame:
     """`error` is lower for better and empty for a failure. What a file lacks is empty."""
     if unknown := set(reading.columns) - set(ROLES):
         raise UnpeekedError(f'--columns has no role "{min(unknown)}". {hint(min(unknown), ROLES)}')
-    tables = [_read(f / "results.csv" if f.is_dir() else f, reading) for f in files]
+    tables = [_read(file, reading) for file in files]
     runs = pd.concat([table.dropna(axis=1, how="all") for table in tables], ignore_index=True)
-    return runs.reindex(columns=list(COLUMNS))
+    runs = runs.reindex(columns=list(COLUMNS))
+    return runs.assign(**_errors(runs, reading))
 
 
-def _read(file: Path, reading: Reading) -> pd.DataFrame:
+def _read(source: Path | pd.DataFrame, reading: Reading) -> pd.DataFrame:
+    if not isinstance(source, Path):
+        return _from_frame(source, Path("the data frame"), reading)
+    file = source / "results.csv" if source.is_dir() else source
     check_size(file)
     if file.suffix.lower() in (".parquet", ".pq"):
-        frame = read_parquet(file)
-        cells = (
-            frame.astype(object).map(str, na_action="ignore").fillna("").astype("string[pyarrow]")
-        )
-        return _tidy(cells, file, Reading(reading.columns, reading.higher_is_better, "."))
+        return _from_frame(read_parquet(file), file, reading)
     if ".json" in file.name.lower():
         if '"sha256"' in read_text(file).partition("\n")[0]:
             raise UnpeekedError(f"{file} holds a run's records. Audit its results.csv instead.")
@@ -80,6 +80,14 @@ def _read(file: Path, reading: Reading) -> pd.DataFrame:
         return log.assign(metric=log.kind.map({"classification": "accuracy", "regression": "mse"}))
     names = {*ROLES["system"], _plain(reading.columns.get("system", "system"))}
     return _tidy(read_cells(file, lambda row: bool(names & set(map(_plain, row)))), file, reading)
+
+
+def _from_frame(frame: pd.DataFrame, file: Path, reading: Reading) -> pd.DataFrame:
+    texts = (
+        frame.rename(columns=str).reset_index(drop=True).astype(object).map(str, na_action="ignore")
+    )
+    cells = texts.astype("string[pyarrow]").fillna("")
+    return _tidy(cells, file, Reading(reading.columns, reading.higher_is_better, "."))
 
 
 def _tidy(text: pd.DataFrame, file: Path, reading: Reading) -> pd.DataFrame:
@@ -119,7 +127,7 @@ def _tidy(text: pd.DataFrame, file: Path, reading: Reading) -> pd.DataFrame:
             {c: _seconds(c) for c in runs.constraint.dropna().unique()}
         )
     runs = runs.fillna({"repeat": "0", "fold": "0"})
-    return runs.assign(**_errors(runs, file, reading), file=file.name)
+    return runs.assign(file=file.name)
 
 
 def _find_columns(names: list[str], file: Path, reading: Reading) -> dict[str, str]:
@@ -148,9 +156,10 @@ def _find_columns(names: list[str], file: Path, reading: Reading) -> dict[str, s
     return found
 
 
-def _errors(runs: pd.DataFrame, file: Path, reading: Reading) -> dict[str, pd.Series]:
+def _errors(runs: pd.DataFrame, reading: Reading) -> dict[str, pd.Series]:
     """The distance from a perfect score, as far as the metric's name and range tell."""
-    metric = runs.metric.astype(object).fillna("").map(_plain)
+    metric = runs.metric.map({name: _plain(name) for name in runs.metric.dropna().unique()})
+    metric = metric.astype(object).where(metric.notna(), "")
     negated = _each(metric, lambda name: name.startswith("neg_"))
     higher = negated | _each(metric, lambda name: bool(re.fullmatch(_HIGHER, name)))
     unknown = ~higher & ~_each(metric, lambda name: bool(re.fullmatch(_LOWER, name)))
@@ -158,11 +167,20 @@ def _errors(runs: pd.DataFrame, file: Path, reading: Reading) -> dict[str, pd.Se
         higher = pd.Series(reading.higher_is_better, runs.index)
     elif (unsure := unknown & runs.score.notna()).any():
         raise UnpeekedError(
-            f'{file} does not say which way "{metric[unsure].iloc[0]}" is better. '
+            f"{runs.file[unsure].iloc[0]} does not say which way "
+            f'"{metric[unsure].iloc[0]}" is better. '
             "Add --higher-is-better or --lower-is-better."
         )
     top = runs.score.groupby(metric).transform("max")
-    perfect = np.select([negated | (unknown & (top <= 0)), top <= 1, top <= 100], [0, 1, 100], 0)
+    own_top = runs.score.groupby([metric, runs.system, runs.file]).transform("max")
+    if (mixed := higher & ~unknown & (top > 1.001) & (own_top > 0) & (own_top <= 1)).any():
+        raise UnpeekedError(
+            f"The {metric[mixed].iloc[0]} of {runs.system[mixed].iloc[0]} is a fraction, and "
+            f"others are per cents up to {top[mixed].iloc[0]:g}. Put them on one scale."
+        )
+    perfect = np.select(
+        [negated | (unknown & (top <= 0)), top <= 1.001, top <= 100], [0, 1, 100], 0
+    )
     scores = {"error": runs.score, "constant_error": runs.constant_score}
     return {name: score.mask(higher, perfect - score) for name, score in scores.items()}
 
