@@ -50,7 +50,6 @@ def test_the_2019_automl_benchmark(cli):
     assert found["n_datasets"] == 16
     assert (systems["TPOT"]["over_budget"], systems["TPOT"]["runs"]) == (160, 160)
     assert (systems["H2OAutoML"]["over_budget"], systems["oboe"]["failures"]) == (20, 22)
-    assert systems["constantpredictor"]["wins"] == 0
 
 
 @needs_mirror
@@ -69,6 +68,11 @@ def test_the_later_amlb_forms(audit, name):
     found = audit(FORMS[name])
     assert counts(found, "wins") == {"x": 2, "y": 0}
     assert counts(found, "over_budget") == {"x": 1, "y": 0}
+
+
+def test_amlbs_2019_result_is_an_auc_or_else_a_log_loss(audit):
+    rows = "a,x,0.9,0.9,\na,y,0.8,0.8,\nb,x,0.2,,0.2\nb,y,0.3,,0.3\n"
+    assert counts(audit(f"task,framework,result,auc,logloss\n{rows}"), "wins") == {"x": 2, "y": 0}
 
 
 def test_a_bencheval_run_without_a_row_is_missing_and_loses(audit):

@@ -9,13 +9,8 @@ from unpeeked.errors import UnpeekedError
 from unpeeked.records.journal import cannot_write
 from unpeeked.resources import PACKAGE, STUDY
 
-# pyproject.toml puts the same files into the wheel.
-STUDY_FILES = (
-    *(".dvc/config", ".dvcignore", ".gitattributes", ".gitignore", "CITATION.cff", "LICENSE"),
-    *("Makefile", "README.md", "conf", "data/pilot", "data/records", "docs", "dvc.yaml"),
-    *("examples", "paper/claims.csv", "paper/lib.typ", "paper/paper.typ", "paper/sections"),
-    *("params.yaml", "pyproject.toml", "requirements.lock"),
-)
+# hatch_build.py puts the same files into the wheel.
+STUDY_FILES = (PACKAGE / "study/files.txt").read_text().split()
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

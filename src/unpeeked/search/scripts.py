@@ -2,7 +2,6 @@
 
 import math
 import os
-import shutil
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -55,20 +54,27 @@ def command_operator(settings: Settings, about: Mapping[str, str]) -> Operator:
 
 
 def grader_files(settings: Settings) -> list[str]:
-    """The files and folders that the graders' commands name, less a program on PATH."""
-    found = []
-    for key in ("dev", "heldout"):
-        program, *arguments = commands.words_of(key, getattr(settings, key))
-        with open(shutil.which(program) or program, "rb") as file:
-            own = [program] if os.path.isabs(program) and file.read(2) == b"#!" else []
-        named = (word.partition("=")[2] if word.startswith("-") else word for word in arguments)
-        found += [os.path.realpath(path) for path in (*own, *named) if os.path.exists(path)]
+    """The files and folders that the graders' commands name, less any interpreter."""
+    words = [
+        word
+        for key in ("dev", "heldout")
+        for word in commands.words_of(key, getattr(settings, key))
+    ]
+    named = (word.partition("=")[2] if word.startswith("-") else word for word in words)
+    found = [os.path.realpath(path) for path in named if os.path.exists(path) and not _binary(path)]
     start = Path(settings.start).resolve()
     if inside := [path for path in found if Path(path).is_relative_to(start)]:
         raise UnpeekedError(
             f"{inside[0]} is inside start=, where every candidate could read it. Move it out."
         )
     return found
+
+
+def _binary(path: str) -> bool:
+    if not os.path.isfile(path) or not os.access(path, os.R_OK):
+        return False
+    with open(path, "rb") as file:
+        return file.read(4) == b"\x7fELF"
 
 
 class ScriptArena:
