@@ -85,7 +85,8 @@ class _Study:
             searches=("searched", lambda searched: int((searched > 0).sum())),
             candidate_errors=("errors", "sum"),
         )
-        yield "provenance", pd.DataFrame([provenance(pd.concat([self.main, self.side]))])
+        everything = pd.concat([self.main, self.side]) if len(self.side) else self.main
+        yield "provenance", pd.DataFrame([provenance(everything)])
         yield "clock", clock(self.main, cell).merge(usage)
         yield "times", self.main[[*cell, "dataset", "wall_s", "budget_s", "key"]]
         systems = sorted(self.main.system.unique(), key=lambda name: name != SUBJECT)
