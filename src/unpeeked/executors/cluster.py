@@ -17,7 +17,8 @@ from unpeeked.output import notice
 from unpeeked.plan.job import Job
 from unpeeked.records.schema import Record
 
-_POLL_S, _ROLL_CALL_S = 0.02, 1.0
+# Seldom, since on a workstation the driver and the scheduler take their CPU time from the jobs.
+_POLL_S, _ROLL_CALL_S = 0.5, 2.0
 Batch = list[Job]
 
 
@@ -69,6 +70,7 @@ class Driver:
         self._refused: dict[str, str] = {}
         self._flying: dict[Future, str] = {}
         self._next_roll_call = 0.0
+        self._landing = threading.Event()
         self._table = lru_cache(maxsize=4)(lambda dataset: dataset.source.load())
 
     def run(
@@ -94,7 +96,9 @@ class Driver:
                     idle_since = time.monotonic()
                 elif time.monotonic() - idle_since > self._wait_s:
                     self._give_up_waiting(backlog)
-                time.sleep(_POLL_S)
+                if awaited:
+                    self._landing.wait(_POLL_S)
+                    self._landing.clear()
         except OSError as problem:
             raise UnpeekedError(
                 f"The scheduler was lost ({problem}). Start it again, and run the same command."
@@ -141,6 +145,7 @@ class Driver:
                         key=name,
                         resources={self._terms.resource(machine): 1},
                     )
+                future.add_done_callback(lambda _: self._landing.set())
                 self._flying[future] = machine
 
     def _give_up_waiting(self, backlog: Backlog) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+import dask.config
 from distributed import Client, LocalCluster
 
 from unpeeked.errors import UnpeekedError
@@ -16,12 +17,15 @@ _LOOPBACK = "127.0.0.1"
 # Dask serves health checks over HTTP even with its dashboard off, by default on every interface.
 _NO_DASHBOARD = {"dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"}
 _DASK_MEMORY_MB = 4096
+# Dask watches itself many times a second, on the cores where jobs are being timed.
+_QUIET = {"distributed.worker.profile.enabled": False, "distributed.admin.tick.interval": "1s"}
 
 
 @contextmanager
 def connect(config: Config) -> Iterator[Client]:
     executor = config.executor
     with ExitStack() as stack:
+        stack.enter_context(dask.config.set(_QUIET))
         if executor.kind == "slurm":
             target = stack.enter_context(_slurm_cluster(config))
             target.scale(jobs=executor.nodes or 1)
@@ -43,7 +47,10 @@ def slurm_job(config: Config) -> dict[str, Any]:
     given = {key: value for key, value in config.executor.slurm.items() if value is not None}
     directives = ["--hint=nomultithread", *given.pop("job_extra_directives", [])]
     arguments = ["--no-dashboard", *given.pop("worker_extra_args", [])]
+    quiet = [f"export DASK_{key.upper().replace('.', '__')}={v}" for key, v in _QUIET.items()]
+    prologue = [*quiet, *given.pop("job_script_prologue", [])]
     return {
+        "job_script_prologue": prologue,
         "job_name": "unpeeked",
         "cores": 1,
         "processes": 1,

@@ -3,6 +3,7 @@
 import asyncio
 import dataclasses
 import hashlib
+import importlib
 import json
 import pickle
 import platform
@@ -72,6 +73,8 @@ class Node:
                 f"{n} is {own[n] or 'absent'} there and {terms.software[n]} here" for n in differing
             )
             raise UnpeekedError("; ".join(said))
+        # Splitting needs this second of imports, which would otherwise disturb the first jobs.
+        importlib.import_module("sklearn.model_selection")
         rules = terms.rules
         if missing := missing_guarantees(rules.guards):
             raise UnpeekedError(
