@@ -87,11 +87,11 @@ def planning(folder: Path) -> None:
 
 
 def cluster(folder: Path) -> None:
-    """Twelve jobs that each burn 5 s of CPU, on one and on two Dask workers of one core."""
+    """Twelve jobs that each burn 10 s of CPU, on one and on two Dask workers of one core."""
     (folder / "spin.py").write_text(SPIN)
     whole, working = [], []
     for nodes in (1, 2):
-        jobs = ["suite=smoke", "systems=[spin.py]", "repeats=4", "budget_s=5", "workers=1"]
+        jobs = ["suite=smoke", "systems=[spin.py]", "repeats=4", "budget_s=10", "workers=1"]
         whole.append(
             command(
                 folder, "run", *jobs, "executor=dask", f"executor.nodes={nodes}", f"out={nodes}"

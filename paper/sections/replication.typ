@@ -6,7 +6,7 @@ We ran #config.systems.map(name).join(", ", last: " and ") on #plural(tables, "t
 (#run.classification for classification, #run.regression for regression) with a budget of
 #config.budget_s s, under #plural(rows("standings").map(r => r.protocol).dedup().len(), "protocol").
 #if config.preprocess == "published" [Encoding and split are the study's.]
-With the side experiments that is #run.jobs jobs and #num(run.hours, digits: 2) hours of contestants'
+In all that is #run.jobs jobs and #num(run.hours, digits: 2) hours of contestants'
 time on: #run.machines. A neighbour was running for #whole(run.neighbour_share)% of that time.
 Of the jobs, #run.failures gave no score; #plural(run.superseded, "further record") had been
 superseded.

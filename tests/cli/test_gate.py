@@ -33,6 +33,13 @@ def test_a_failed_or_late_job_counts_against_its_system(cli, changes):
     assert json.loads(done.stdout)["datasets"]["d3"]["scale_free"] == -1
 
 
+def test_a_run_under_an_external_deadline_is_not_late(cli):
+    file = Path(results([8, 15, 24, 30], seconds=11))
+    head, *rows = file.read_text().splitlines()
+    file.write_text("\n".join([f"{head},deadline", *(f"{row},external" for row in rows)]))
+    assert [cli("gate", file, *ARMS, *more).returncode for more in ([], ["--grace", 0])] == [0, 1]
+
+
 def test_an_unfair_or_thin_comparison_is_refused(cli):
     assert_refused(cli("gate", results([1, 2, 3, 4], budgets=(20, 10)), *ARMS), "unequal")
     assert_refused(cli("gate", results([1, 2]), *ARMS), "too few data sets")

@@ -89,7 +89,7 @@ def _provenance(runs: pd.DataFrame, systems: pd.DataFrame) -> tuple[Answer, str]
         )
     fields = {"run_id": "run ids", "version": "code versions", "machine": "machines"}
     if absent := [words for name, words in fields.items() if runs[name].isna().any()]:
-        return Answer.CANNOT_TELL, f"The file does not record {', '.join(absent)} for every run."
+        return Answer.CANNOT_TELL, f"The file does not record {' or '.join(absent)} for every run."
     superseded = int(runs.superseded.fillna(0).sum())
     return Answer.PASS, (
         f"Every run names its id, code version and machine; {superseded} were superseded."

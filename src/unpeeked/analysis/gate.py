@@ -9,7 +9,7 @@ from unpeeked.analysis import intervals
 from unpeeked.analysis.audit import RUN, counted_runs, with_lateness
 from unpeeked.analysis.board import scale_free
 from unpeeked.errors import UnpeekedError, hint
-from unpeeked.protocol import Selection
+from unpeeked.protocol import Deadline, Selection
 from unpeeked.standards import Standards
 
 FEWEST_DATASETS = 3
@@ -81,8 +81,10 @@ def hold_gate(
             f"{budgets['max'].iloc[0]:g} s "
             f"on {budgets.index[0]}. Run both systems with the same budget_s."
         )
-    runs = with_lateness(runs, grace_s)
-    table = differences(runs.assign(error=runs.error.mask(runs.late)), system, reference)
+    # An external deadline has capped the time already, even where the file omits its grace.
+    capped = (runs.deadline == Deadline.EXTERNAL) & (grace_s is None)
+    late = with_lateness(runs, grace_s).late & ~capped
+    table = differences(runs.assign(error=runs.error.mask(late)), system, reference)
     if len(table) < FEWEST_DATASETS:
         raise UnpeekedError(
             f"There are too few data sets: {len(table)}, and the gate needs {FEWEST_DATASETS}. "

@@ -15,6 +15,7 @@ WIDTH = 6.6
 GREY = "#555555"
 _PALETTE = sns.color_palette("colorblind").as_hex()
 _FIXED = {"orcetra": _PALETTE[3], "flaml": _PALETTE[0], "autogluon": _PALETTE[2]}
+_MOST_DISTINCT_FIRST = (0, 1, 2, 4, 7, 9, 3, 5, 8, 6)
 _NAMES = {"orcetra": "Orcetra", "flaml": "FLAML", "autogluon": "AutoGluon"}
 _SETTINGS = {
     "font.family": "DejaVu Sans",
@@ -35,7 +36,8 @@ def label(system: str) -> str:
 
 
 def colours(systems: Sequence[str]) -> dict[str, str]:
-    spare = [colour for colour in _PALETTE if colour not in _FIXED.values()]
+    taken = {_FIXED[name] for name in systems if name in _FIXED}
+    spare = [_PALETTE[i] for i in _MOST_DISTINCT_FIRST if _PALETTE[i] not in taken]
     others = sorted(set(systems) - set(_FIXED))
     return _FIXED | {name: spare[i % len(spare)] for i, name in enumerate(others)}
 
