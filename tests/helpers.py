@@ -27,7 +27,6 @@ from unpeeked.task import Kind
 
 ROOT = Path(__file__).resolve().parents[1]
 MIRROR = Path(os.environ.get("UNPEEKED_MIRROR") or ROOT.parent / "shared" / "mirror")
-needs_mirror = pytest.mark.skipif(not MIRROR.is_dir(), reason="UNPEEKED_MIRROR is not there")
 needs_two_cores = pytest.mark.skipif(len(physical_cores()) < 2, reason="needs two physical cores")
 COMMAND = [sys.executable, "-m", "unpeeked"]
 RULES = Rules(
@@ -41,6 +40,11 @@ RULES = Rules(
     memory_mb=2048,
     max_processes=64,
 )
+
+
+def needs_mirror(*folders):
+    absent = [name for name in folders if not (MIRROR / name).is_dir()]
+    return pytest.mark.skipif(bool(absent), reason=f"the mirror lacks {' and '.join(absent)}")
 
 
 def parity_table(rows=100):

@@ -41,7 +41,7 @@ def answers(found):
     return [check["answer"] for check in found["checks"].values()]
 
 
-@needs_mirror
+@needs_mirror("amlb")
 def test_the_2019_automl_benchmark(cli):
     found = json.loads(
         cli("audit", MIRROR / "amlb/results_small-8c1h.csv", "--budget", 3600, "--json").stdout
@@ -52,7 +52,7 @@ def test_the_2019_automl_benchmark(cli):
     assert (systems["H2OAutoML"]["over_budget"], systems["oboe"]["failures"]) == (20, 22)
 
 
-@needs_mirror
+@needs_mirror("orcetra")
 def test_the_orcetra_logs(cli):
     logs = sorted((MIRROR / "orcetra").glob("multi*"))
     found = json.loads(cli("audit", *logs[:3], "--json").stdout)

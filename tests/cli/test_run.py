@@ -116,7 +116,7 @@ def test_a_dry_run_counts_and_writes_nothing(cli):
     assert not Path("out").exists()
 
 
-@needs_mirror
+@needs_mirror("orcetra")
 def test_the_published_size_is_planned_without_downloads(cli, monkeypatch):
     monkeypatch.setenv("UNPEEKED_MIRROR", str(MIRROR))
     done = cli("run", "--config-name", "published", "executor=slurm", "--dry-run")

@@ -33,7 +33,7 @@ def solve(task):
 """
 
 
-@needs_mirror
+@needs_mirror("openml-copies")
 @pytest.mark.parametrize("name", INDEX.index if os.environ.get("UNPEEKED_ALL_COPIES") else SMALL)
 def test_the_logged_baseline_gives_the_logged_score(referee, tmp_path, name):
     copy = INDEX.loc[name]

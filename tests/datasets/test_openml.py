@@ -142,7 +142,7 @@ def test_offline_the_server_is_not_asked(cli, server, monkeypatch):
     assert server == []
 
 
-@needs_mirror
+@needs_mirror("openml-cache", "orcetra")
 def test_the_mirror_serves_a_task_and_the_studys_suite(cli, monkeypatch):
     monkeypatch.setenv("UNPEEKED_MIRROR", str(MIRROR))
     assert cli(*RUN, "data=openml-task:1882", "folds=2", "repeats=2").returncode == 0
@@ -153,7 +153,7 @@ def test_the_mirror_serves_a_task_and_the_studys_suite(cli, monkeypatch):
     ]
 
 
-@needs_mirror
+@needs_mirror("orcetra")
 def test_a_subset_of_the_studys_ids_is_seeded_and_stratified():
     everything, first, again, other = (
         study_ids(MIRROR / "orcetra", n, seed)

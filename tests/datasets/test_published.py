@@ -19,7 +19,7 @@ def download(serve, tmp_path, monkeypatch):
     return download
 
 
-@needs_mirror
+@needs_mirror("orcetra")
 def test_the_logs_are_downloaded_from_their_pinned_commits(download, tmp_path):
     obstacle, asked = download(
         lambda path: (200, (MIRROR / "orcetra" / path.split("/")[-1]).read_bytes())
