@@ -9,6 +9,8 @@ from unpeeked.metrics import Array, Metric
 
 FALSE_KEEP_RATE = 0.05
 _RESAMPLES = 400
+# Under these, a start that always names one class scores the same on every resample.
+_AVERAGED_OVER_CLASSES = ("balanced_accuracy", "roc_auc")
 
 
 @dataclass(frozen=True)
@@ -33,4 +35,11 @@ class Graders:
         samples = (rng.choice(rows, len(rows)) for _ in range(_RESAMPLES))
         usable = (s for s in samples if self.metric.name != "roc_auc" or np.ptp(self.truth[s]))
         spread = np.std([self.metric.compute(self.truth[s], start[s]) for s in usable], ddof=1)
+        if self.metric.name in _AVERAGED_OVER_CLASSES:
+            spread = max(spread, self._even_spread(self.score("heldout", start)))
         return float(stats.norm.isf(FALSE_KEEP_RATE / max_looks) * np.sqrt(2) * spread)
+
+    def _even_spread(self, score: float) -> float:
+        """The standard error of a candidate that has this score on every class alike."""
+        counts = np.unique(self.truth[self.parts["heldout"]], return_counts=True)[1]
+        return float(np.sqrt(score * (1 - score) * np.sum(1 / counts)) / len(counts))
