@@ -83,9 +83,9 @@ def test_a_full_disk_loses_no_finished_job(tmp_path):
     (tmp_path / "out").mkdir()
     run = shlex.join([*COMMAND, "run", *OVERRIDES, "repeats=6", "out=out"])
     script = f"""
-        mount -t tmpfs -o size=2200k tmpfs out
+        mount -t tmpfs -o size=6200k tmpfs out && fallocate -l 4000k out/ballast
         {run} 2>first.err; echo $? >first.status; cat out/records/*.jsonl >first.jsonl
-        mount -o remount,size=20m out
+        rm out/ballast
         {run} >second.out && cat out/records/*.jsonl >second.jsonl
         """
     namespace = ["unshare", "-m"] if os.geteuid() == 0 else ["unshare", "-rm"]
