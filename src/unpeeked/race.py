@@ -18,7 +18,7 @@ from unpeeked.plan.config import Config
 from unpeeked.plan.job import Job
 from unpeeked.plan.planner import Plan
 from unpeeked.records.journal import Journal, cannot_write
-from unpeeked.records.provenance import Provenance, new_run
+from unpeeked.records.provenance import Provenance, new_run, this_machine
 from unpeeked.records.schema import FORMAT, Record, Status
 from unpeeked.records.store import read_records
 from unpeeked.referee.cores import Pool, make_pool, physical_cores
@@ -91,6 +91,7 @@ def run_jobs(
     )
     if config.executor.kind == "local":
         pool = make_pool(config.workers, config.cores_per_job, physical_cores())
+        _warn_of_other_machines(jobs, machines or {})
         arriving = _on_this_machine(jobs, pool, run, hide, halt)
     else:
         arriving = _on_a_cluster(jobs, config, run, hide, halt, machines or {})
@@ -129,6 +130,17 @@ def check_versions(jobs: Sequence[Job]) -> None:
                     f"The configuration pins {package} {wanted}, and {found} is installed. "
                     "Install from requirements.lock (`make`), or change it under `versions`."
                 )
+
+
+def _warn_of_other_machines(jobs: Sequence[Job], machines: Mapping[str, str]) -> None:
+    here = str(this_machine())
+    begun = {name: machines.get(name, here) for name in (job.dataset.name for job in jobs)}
+    if others := [machine for machine in begun.values() if machine != here]:
+        notice(
+            f"The stored jobs of {several(len(others), 'data set')} ran on another kind of machine "
+            f"({printable(others[0])}), so comparisons there will span different hardware. To "
+            "avoid that, finish the run on that machine, or name an empty folder with records=."
+        )
 
 
 def _on_this_machine(

@@ -5,6 +5,7 @@ import pytest
 from helpers import MIRROR, assert_refused, contestant, customers, needs_mirror
 
 import unpeeked
+from unpeeked.records.provenance import Machine
 
 RUN = (
     "run",
@@ -32,6 +33,16 @@ def test_a_run_writes_results_and_a_report_and_reuses_its_records(cli):
     assert "6/6" in done.stderr
     assert "6 have records, 0 to run" in cli(*RUN, "folds=3", "metric=roc_auc").stdout
     assert cli("audit", "out", "--strict").stdout.count("pass ") == 5
+
+
+def test_going_on_with_a_table_on_another_kind_of_machine_gets_a_warning(cli, monkeypatch):
+    def warned(systems):
+        return "another kind of machine" in cli(*RUN, f"systems=[{systems}]").stderr
+
+    assert not warned("constant")
+    monkeypatch.setattr("unpeeked.race.this_machine", lambda: Machine("Other", 64, 512, "Linux"))
+    assert not warned("constant")
+    assert warned("constant,reference")
 
 
 def test_a_multirun_shares_its_records(cli):
