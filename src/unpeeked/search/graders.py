@@ -34,7 +34,8 @@ class Graders:
         rng, rows = np.random.default_rng(0), self.parts["heldout"]
         samples = (rng.choice(rows, len(rows)) for _ in range(_RESAMPLES))
         usable = (s for s in samples if self.metric.name != "roc_auc" or np.ptp(self.truth[s]))
-        spread = np.std([self.metric.compute(self.truth[s], start[s]) for s in usable], ddof=1)
+        scores = [self.metric.compute(self.truth[s], start[s]) for s in usable]
+        spread = float(np.std(scores, ddof=1))
         if self.metric.name in _AVERAGED_OVER_CLASSES:
             spread = max(spread, self._even_spread(self.score("heldout", start)))
         return float(stats.norm.isf(FALSE_KEEP_RATE / max_looks) * np.sqrt(2) * spread)
