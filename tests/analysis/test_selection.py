@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from unpeeked.analysis.selection import bias_curve, chosen_both_ways
+from unpeeked.analysis.selection import bias_curve, chosen_both_ways, mean_bias
+from unpeeked.standards import Standards
 
 
 def test_guessing_candidates_show_the_expected_maximum_of_k_normals():
@@ -18,6 +19,14 @@ def test_guessing_candidates_show_the_expected_maximum_of_k_normals():
 def test_identical_candidates_have_no_bias():
     hits = np.tile(np.random.default_rng(0).random(200) < 0.7, (16, 1))
     assert list(bias_curve(hits).bias) == pytest.approx([0] * 16, abs=1e-9)
+
+
+def test_a_bound_of_zero_gives_no_fraction():
+    curves = {"dataset": list("aabb"), "k": [1, 2, 1, 2], "test_rows": [100, 100, 300, 300]}
+    by_table = pd.DataFrame(curves).assign(bias=[-4e-18, 1, 0, 3], bound=[0, 4, 0, 4])
+    mean = mean_bias(by_table, Standards())
+    assert list(mean.fraction) == pytest.approx([np.nan, 0.5], nan_ok=True)
+    assert list(mean.test_rows) == [200, 200]
 
 
 def test_one_search_is_picked_from_both_ways():

@@ -65,13 +65,16 @@ def bias_by_table(candidates: pd.DataFrame) -> pd.DataFrame:
 def mean_bias(by_table: pd.DataFrame, standards: Standards) -> pd.DataFrame:
     """Over tables, up to the largest K that all of them reached."""
     reach = by_table.groupby("dataset").k.max().min()
+    # The bound is 0 for a lone candidate, and for candidates that make no errors.
+    by_table = by_table.assign(fraction=by_table.bias / by_table.bound.where(by_table.bound > 0))
     return pd.DataFrame(
         {
             "k": k,
             "datasets": len(tables),
+            "test_rows": tables.test_rows.median(),
             **intervals.mean(tables.bias, standards).named("bias"),
             "bound": tables.bound.mean(),
-            **intervals.mean((tables.bias / tables.bound).dropna(), standards).named("fraction"),
+            **intervals.mean(tables.fraction.dropna(), standards).named("fraction"),
         }
         for k, tables in by_table[by_table.k <= reach].groupby("k")
     )
