@@ -10,6 +10,7 @@ from scipy import stats
 from unpeeked.analysis import intervals
 from unpeeked.analysis.board import make_board
 from unpeeked.analysis.paired import (
+    change_in_errors,
     change_in_wins,
     detectable_difference,
     detectable_share,
@@ -95,3 +96,11 @@ def test_a_detectable_effect_is_detected_about_as_often_as_promised():
         0.8, abs=0.04
     )
     assert np.isnan(detectable_share(5, 0.05))
+
+
+def test_a_system_is_set_against_itself_where_it_has_both_scores():
+    before = make_board(tidy({"a": [0.4, 0.2, None], "b": [0.1, 0.1, 0.1], "c": [None] * 3}), 0)
+    after = make_board(tidy({"a": [0.3, 0.1, 0.1], "b": [0.2, 0.1, 0.1], "c": [0.1] * 3}), 0)
+    falls = change_in_errors(before, after, Standards(resamples=200)).set_index("system")
+    assert falls.datasets.to_dict() == {"a": 2, "b": 3}
+    assert list(falls.fall) == pytest.approx([(25 + 50) / 2, -50 / 3])

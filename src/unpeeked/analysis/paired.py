@@ -9,7 +9,7 @@ from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.multitest import multipletests
 
 from unpeeked.analysis import intervals
-from unpeeked.analysis.board import Board
+from unpeeked.analysis.board import Board, scale_free
 from unpeeked.standards import Standards
 
 POWER = 0.8
@@ -83,3 +83,17 @@ def _pair(
         "detectable_win_share": 100 * detectable_share(won + lost, alpha),
         "detectable_advantage": detectable_difference(advantage, alpha),
     }
+
+
+def change_in_errors(before: Board, after: Board, standards: Standards) -> pd.DataFrame:
+    """How far each system's own error falls, scale-free, where it has a score on both boards."""
+    falls = {
+        system: scale_free(after.errors[system], before.errors[system])[~failed]
+        for system, failed in (before.failed | after.failed).items()
+        if not failed.all()
+    }
+    return pd.DataFrame(
+        {"system": system, "datasets": len(fall)}
+        | intervals.paired_bootstrap(fall.round(12), standards).times(100).named("fall")
+        for system, fall in falls.items()
+    )

@@ -1,6 +1,7 @@
 """The analysis of our own factorial experiment. A table that lacks its cells is left out."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import combinations
 
 import pandas as pd
@@ -9,7 +10,7 @@ from unpeeked.analysis import attribution, intervals, selection
 from unpeeked.analysis.board import Board, make_board, with_errors
 from unpeeked.analysis.clock import clock
 from unpeeked.analysis.logs import SUBJECT
-from unpeeked.analysis.paired import change_in_wins, paired_tests
+from unpeeked.analysis.paired import change_in_errors, change_in_wins, paired_tests
 from unpeeked.analysis.standings import friedman, standings
 from unpeeked.guarantees import Guarantee
 from unpeeked.protocol import (
@@ -108,6 +109,10 @@ class _Study:
             if protocol != UNREPAIRED
         )
         yield "change", pd.concat(rows)
+        if (pinned := replace(UNREPAIRED, cores=REPAIRED.cores)) in self.boards:
+            falls = change_in_errors(before, self.boards[pinned], self.standards)
+            if len(falls):
+                yield "pinning", falls
 
     def shares(self) -> Tables:
         if len(self.boards) < len(EVERY_PROTOCOL):
