@@ -33,7 +33,13 @@
 #let plural(count, noun) = [#whole(count) #noun#if count != 1 [s]]
 #let level = whole(100 * config.analysis.confidence) + "%"
 #let verdict(id) = emph(claim(id).verdict)
-#let ruling(id) = [The verdict is #verdict(id): #claim(id).reason.]
+// A smaller distance below the bound is a larger bias.
+#let stronger(c) = if c.id == "bias_below_bound" { c.measured < c.claimed } else { c.measured > c.claimed }
+#let sized(c) = c.verdict == "inconsistent" and c.claimed != none and c.measured != none
+#let ruling(id) = {
+  let c = claim(id)
+  [The verdict is #verdict(id): #c.reason#if sized(c) [, and our effect is the #if stronger(c) [larger] else [smaller]].]
+}
 #let unchecked(what) = [_Unchecked:_ this configuration lacks the cells or side experiments for #what.]
 
 #let source(path) = text(size: 7.5pt, fill: luma(90))[#box(raw(path))]

@@ -25,3 +25,5 @@
 #include "sections/tests.typ"
 #include "sections/claims.typ"
 #include "sections/deviations.typ"
+#include "sections/conclusion.typ"
+#include "sections/credit.typ"

@@ -10,8 +10,8 @@
   #set text(size: 9.3pt)
   *Abstract.* Zhang and Zhao report that their AutoML engine, Orcetra, seemed to beat FLAML and
   AutoGluon on #claim("win_rate_60s").claimed% of #whole(claim("n_datasets").claimed) data sets
-  because it chose models on the test split and overran its time budget, and that under a fair
-  protocol it won #claim("win_rate_corrected").claimed%. We check that audit in two ways. We
+  because it chose models on the test split and overran its time budget, and that on a subset
+  a fair protocol took it from #claim("win_rate_original").claimed% to #claim("win_rate_corrected").claimed%. We check that audit in two ways. We
   recompute its figures from the published logs, and we run the three systems again on
   #plural(tables, "other table"), under a referee that withholds the test labels and enforces the
   clock and the cores from outside.
@@ -21,7 +21,16 @@
     #if change.drop >= 0 [drop of #num(change.drop) points (#level interval #span(change, "drop"))] else [rise of #num(-change.drop) points (#level interval of the drop #span(change, "drop"))],
     against a published drop of #claim("win_rate_drop").claimed.
   ]
+  #if has("attribution") [
+    Shapley values give
+    #rows("attribution", outcome: "wins", kind: "shapley").map(r => [#num(r.drop) points to #r.part]).join(", ", last: " and ").
+  ]
   Our verdicts on #tally("logs"). On #tally("rerun").
+  #let missed = data.claims.filter(sized)
+  #if missed.len() > 0 [
+    Of the #plural(missed.len(), "figure") that our intervals exclude, we find a larger effect than
+    the published one for #missed.filter(stronger).len().
+  ]
   #if tables < config.analysis.fewest_tables [
     *This build rests on too few tables to conclude anything about the rerun.*
   ]

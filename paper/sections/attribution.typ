@@ -48,6 +48,18 @@
   ]
 ]
 
+#if has("pinning") [
+  *Whom pinning helps.* This comparison is not in the plan, and decides no verdict. A win rate can
+  fall because a system got worse or because its rivals got better, so we set each system against
+  itself. From `original` to `pinned_cores`, on the tables where it has both scores, its own error
+  falls by a scale-free
+  #rows("pinning").map(r => [#estimate(r, "fall") per cent for #name(r.system)]).join(", ", last: " and ").
+  #let own = row("pinning", system: "orcetra")
+  #if own != none and rows("pinning").len() > 1 and own.fall >= 0 and rows("pinning").all(r => r == own or r.fall_low > own.fall_high) [
+    Shared cores thus gave Orcetra no better models. They handicapped its rivals.
+  ]
+]
+
 == Selection bias and the number of candidates
 
 #if not has("bias") { unchecked[selection bias] } else [
@@ -61,7 +73,7 @@
 
   At $K = #last.k$ the bias is #estimate(last, "bias", digits: 2) points (@bias), where the study has
   #claim("selection_bias").claimed. #ruling("selection_bias") The bias scales with $sigma$, so
-  smaller test sets make it larger in points. As a fraction of the bound it is
+  smaller test sets make it larger in points; ours have a median of #whole(last.test_rows) rows. As a fraction of the bound it is
   #estimate(last, "fraction", digits: 2), where the study has about one in
   #whole(claim("bias_below_bound").claimed). #ruling("bias_below_bound")
 

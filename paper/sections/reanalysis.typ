@@ -17,7 +17,7 @@
   #wins("orcetra").tied_datasets ties (@log-wins). Orcetra's rate is
   #num(wins("orcetra", scope: "60s classification").win_rate)% in classification and
   #num(wins("orcetra", scope: "60s regression").win_rate)% in regression.
-  #rows("log_tests", scope: "60s").map(t => [Against #name(t.rival) it wins #t.won, loses #t.lost and ties #t.tied (sign test, _p_ = #p(t.sign_p)).]).join(" ")
+  #rows("log_tests", scope: "60s").map(t => [Against #name(t.rival) it wins #t.won, loses #t.lost and ties #t.tied (sign test, _p_~=~#p(t.sign_p)).]).join(" ")
   Such _p_-values show that the protocol favoured Orcetra consistently, and not why.
 
   #plot("log_wins")[Win rates in the logs. The 30 s runs have no AutoGluon.] <log-wins>

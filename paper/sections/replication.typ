@@ -7,9 +7,9 @@ We ran #config.systems.map(name).join(", ", last: " and ") on #plural(tables, "t
 #config.budget_s s, under #plural(rows("standings").map(r => r.protocol).dedup().len(), "protocol").
 #if config.preprocess == "published" [Encoding and split are the study's.]
 In all that is #run.jobs jobs and #num(run.hours, digits: 2) hours of contestants'
-time on: #run.machines. A neighbour was running for #whole(run.neighbour_share)% of that time.
-Of the jobs, #run.failures gave no score; #plural(run.superseded, "further record") had been
-superseded.
+time (#run.machines). A neighbour was running for #whole(run.neighbour_share)% of that time.
+Of the jobs, #run.failures gave no score.
+#if run.superseded > 0 [#plural(run.superseded, "further record") had been superseded.]
 #if run.dirty > 0 [#plural(run.dirty, "job") ran from uncommitted code.]
 #if run.mixed_hardware > 0 [*On #plural(run.mixed_hardware, "table") the compared jobs ran on different hardware.*]
 
@@ -18,7 +18,7 @@ superseded.
 #if change == none { unchecked[the change from `original` to `corrected`] } else [
   Orcetra wins #plural(before.wins, "table") under `original` and #after.wins under `corrected` (@headline,
   @standings). The drop, our primary outcome, is #estimate(change, "drop") points, where the study
-  found #claim("win_rate_drop").claimed. #ruling("win_rate_drop") Its mean regret goes from
+  found #claim("win_rate_drop").claimed. #ruling("win_rate_drop") Orcetra's mean regret goes from
   #num(100 * before.regret)% to #num(100 * after.regret)%, a change of
   #estimate(change, "regret_rise", scale: 100) points; that interval
   #if change.regret_rise_low > 0 [shows that the repairs cost Orcetra something] else if change.regret_rise_high < 0 [shows that the repairs helped Orcetra] else [includes zero].

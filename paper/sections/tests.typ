@@ -33,12 +33,12 @@
 
 #if change != none [
   From `original` to `corrected` Orcetra loses #plural(change.lost, "table") that it had won and
-  gains #change.gained. McNemar's exact test gives _p_ = #p(change.p)\;
+  gains #change.gained. McNemar's exact test gives _p_~=~#p(change.p)\;
   #if change.detectable_drop == none [with so few changes it could not have detected any drop.] else [with this many changes it detects a drop of #num(change.detectable_drop) points with 80% power.]
 ]
 #if has("friedman") [
   #let test = rows("friedman").last()
-  Friedman's test on the ranks under #cell(test) gives _p_ = #p(test.p), and @ranks shows them with
+  Friedman's test on the ranks under #cell(test) gives _p_~=~#p(test.p), and @ranks shows them with
   Nemenyi's critical difference.
 
   #plot("critical_difference")[Critical-difference diagram.] <ranks>

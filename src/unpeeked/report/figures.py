@@ -129,7 +129,8 @@ def critical_difference(findings: Findings) -> Figure:
         "Mean rank (1 is best); a bar joins systems that cannot be told apart",
     )
     palette = colours(list(ranks.system))
-    for level, row in enumerate(ranks.itertuples(), start=1):
+    # Labels run to the right, so the leftmost line is the tallest and no label crosses a line.
+    for level, row in zip(range(len(ranks), 0, -1), ranks.itertuples(), strict=True):
         axes.plot([row.mean_rank] * 2, [0, level], color=palette[row.system], marker="o", ms=3)
         axes.text(
             row.mean_rank + 0.02, level, f"{label(row.system)} {row.mean_rank:.2f}", va="center"
