@@ -61,8 +61,8 @@ validation_share: 0.2
 split_seed: 42
 repeats: 1
 folds: 1
-budget_s: 2
-grace_s: 5
+budget_s: 10
+grace_s: 10
 safety_factor: 10
 import_limit_s: 30
 workers: 2
@@ -120,12 +120,9 @@ protocol:
   deadline: both
   cores: both
 suite:
-  name: smoke
+  name: embedded
   catalogue: embedded
-  tables:
-  - swiss_labor
-  - beps_vote
-  - concrete
+  tables: []
 versions:
   autogluon.tabular: 1.6.3
   catboost: 1.2.10

@@ -3,7 +3,7 @@ defaults:
   - base
   - side
   - protocol: factorial
-  - suite: smoke
+  - suite: embedded
   - _self_
 
 beside: [original]

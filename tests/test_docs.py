@@ -1,4 +1,5 @@
 import dataclasses
+import json
 import re
 
 import pytest
@@ -38,3 +39,11 @@ def test_every_link_leads_somewhere():
     for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
         for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
             assert (page.parent / link).exists(), (page.name, link)
+
+
+def test_the_readme_repeats_the_computed_figures():
+    claims = {claim["id"]: claim for claim in json.loads((ROOT / "paper/claims.json").read_text())}
+    readme = (ROOT / "README.md").read_text()
+    for name in ("win_rate_original", "win_rate_corrected", "win_rate_drop", "selection_share"):
+        assert f"{claims[name]['measured']:.1f}" in readme
+    assert f"{claims['selection_bias']['measured']:.2f}" in readme
