@@ -5,7 +5,7 @@ ifneq ($(wildcard ../shared/mirror),)
 export UNPEEKED_MIRROR ?= $(abspath ../shared/mirror)
 endif
 
-.PHONY: paper install test lock
+.PHONY: paper install test test-jobs test-jobless lock
 
 paper: install
 	@# DVC needs a repository, which an unpacked archive lacks.
@@ -15,13 +15,21 @@ paper: install
 
 install: .venv/installed
 
-test: export UNPEEKED_OFFLINE = 1
 test: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
-	$(BIN)/lint-imports
-	$(BIN)/pytest
+	@$(MAKE) --no-print-directory --jobs 2 test-jobs test-jobless
+
+test-jobs test-jobless: export UNPEEKED_OFFLINE = 1
+
+test-jobs: install
+	$(BIN)/pytest --quiet -m 'not jobless'
+
+# These take only the CPU time that the tests with deadlines leave.
+test-jobless: install
+	nice -n 19 $(BIN)/mypy
+	nice -n 19 $(BIN)/lint-imports
+	nice -n 19 $(BIN)/pytest --quiet -m jobless
 
 lock: install
 	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --universal --python-version 3.11 \

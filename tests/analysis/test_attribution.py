@@ -7,6 +7,8 @@ from unpeeked.analysis.intervals import paired_bootstrap
 from unpeeked.protocol import EVERY_PROTOCOL
 from unpeeked.standards import Standards
 
+pytestmark = pytest.mark.jobless
+
 # Selection costs 5 points, the deadline 20 and cores nothing; the first two together 10 more.
 TRUTH = {"total": 35, "selection": 10, "deadline": 25, "cores": 0, "selection x deadline": 10}
 

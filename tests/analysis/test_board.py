@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 
 from unpeeked.analysis.board import NOBODY, TIE, make_board
 
+pytestmark = pytest.mark.jobless
+
 
 def test_wins_ties_and_failures():
     errors = {"a": [0.1, 0.2, None, None, 0.0], "b": [0.2, 0.2 + 5e-7, 0.9, None, 0.0]}

@@ -11,6 +11,8 @@ from unpeeked.analysis.rerun import analyse
 from unpeeked.protocol import EVERY_PROTOCOL, UNREPAIRED
 from unpeeked.standards import Standards
 
+pytestmark = pytest.mark.jobless
+
 STANDARDS = Standards(resamples=500)
 COMMON = {
     **{

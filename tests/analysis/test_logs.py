@@ -9,7 +9,7 @@ from unpeeked.analysis.logs import DEFAULT_MODELS, reanalyse
 from unpeeked.results.orcetra_logs import read_published
 from unpeeked.standards import Standards
 
-pytestmark = needs_mirror("orcetra")
+pytestmark = [pytest.mark.jobless, needs_mirror("orcetra")]
 
 
 @pytest.fixture(scope="module")

@@ -19,6 +19,8 @@ from unpeeked.analysis.paired import (
 from unpeeked.analysis.standings import friedman
 from unpeeked.standards import Standards
 
+pytestmark = pytest.mark.jobless
+
 PAIRS = [("a", "b"), ("a", "c"), ("b", "c")]
 
 

@@ -5,6 +5,8 @@ import pytest
 from unpeeked.analysis.selection import bias_curve, chosen_both_ways, mean_bias
 from unpeeked.standards import Standards
 
+pytestmark = pytest.mark.jobless
+
 
 def test_guessing_candidates_show_the_expected_maximum_of_k_normals():
     curves = [bias_curve(np.random.default_rng(seed).random((64, 400)) < 0.5) for seed in range(12)]

@@ -1,7 +1,10 @@
 import pandas as pd
+import pytest
 from helpers import ROOT
 
 from unpeeked.datasets.embedded import embedded_sources
+
+pytestmark = pytest.mark.jobless
 
 
 def test_every_table_has_the_catalogued_shape():

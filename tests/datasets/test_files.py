@@ -12,6 +12,8 @@ from unpeeked.datasets.roles import Roles
 from unpeeked.datasets.splits import Split
 from unpeeked.errors import UnpeekedError
 
+pytestmark = pytest.mark.jobless
+
 FRAME = customers()
 CLEAN = FRAME.to_csv(index=False)
 EUROPEAN = FRAME.to_csv(index=False, sep=";", decimal=",")

@@ -5,6 +5,8 @@ from unpeeked.datasets.published import LOGS, fetch_logs, have_logs
 from unpeeked.errors import UnpeekedError
 from unpeeked.output import write_bytes
 
+pytestmark = pytest.mark.jobless
+
 
 @pytest.fixture
 def download(serve, tmp_path, monkeypatch):

@@ -10,6 +10,8 @@ from unpeeked.datasets.splits import Split, hold_out, split_rows
 from unpeeked.datasets.table import make_table
 from unpeeked.task import Kind
 
+pytestmark = pytest.mark.jobless
+
 TABLE = make_table(
     pd.DataFrame({"x": range(200), "y": [0] * 180 + [1] * 20}), "y", Kind.CLASSIFICATION
 )

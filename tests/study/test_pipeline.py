@@ -72,6 +72,7 @@ def study(built, tmp_path):
     return Study(shutil.copytree(built.folder, tmp_path / "study"))
 
 
+@pytest.mark.jobless
 def test_without_the_logs_it_finishes_from_its_records_and_says_how_to_get_them(built):
     assert built.verdicts("logs") == ["unchecked"] * 9
     assert "unchecked" not in built.verdicts("rerun")
@@ -82,6 +83,7 @@ def test_without_the_logs_it_finishes_from_its_records_and_says_how_to_get_them(
     assert "the published logs are not here" in built.text()
 
 
+@pytest.mark.jobless
 @needs_mirror("orcetra")
 def test_the_next_run_that_has_the_logs_checks_them_and_they_are_never_lost(study):
     study.repro(mirror=True)
@@ -91,6 +93,7 @@ def test_the_next_run_that_has_the_logs_checks_them_and_they_are_never_lost(stud
     assert study.repro() == []
 
 
+@pytest.mark.jobless
 def test_only_what_changed_is_made_again(study):
     figure, code = (
         study.folder / "paper/figures/headline.svg",
@@ -104,6 +107,7 @@ def test_only_what_changed_is_made_again(study):
     assert study.repro() == ["figures", "paper"]
 
 
+@pytest.mark.jobless
 def test_bad_input_and_drift_are_reported_before_any_job(study):
     params, base = study.folder / "params.yaml", study.folder / "conf/base.yaml"
     good = params.read_text()
@@ -123,7 +127,9 @@ def test_bad_input_and_drift_are_reported_before_any_job(study):
 
 
 @needs_two_cores
-def test_an_override_runs_just_its_missing_jobs_beside_original(study):
+def test_an_override_runs_just_its_missing_jobs_beside_original(tmp_path):
+    study = Study(tmp_path / "study")
+    assert unpeeked("init", study.folder).returncode == 0
     study.run("git", "add", "--all")
     study.run(
         "git", "-c", "user.name=test", "-c", "user.email=test@example.org", "commit", "-qm", "Start"
