@@ -7,7 +7,7 @@
   The logs give #logged.filter(c => c.verdict == "reproduced").len() of the #logged.len() figures
   that the study takes from them.
 ]
-#if change == none or tables < config.analysis.fewest_tables [
+#if change == none { unchecked[a conclusion about the rerun] } else if tables < config.analysis.fewest_tables [
   This build's rerun is too small to support a conclusion.
 ] else [
   #if change.drop_low > 0 [
