@@ -2,15 +2,19 @@ vars:
   # The checkout's own code, whether or not .venv is activated.
   - study: env PYTHONPATH=src PATH="$PATH:.venv/bin" unpeeked study
 
+# Every stage depends on all the code, the lock file and data/inputs.json, which stands for the
+# tables, the systems and the installed packages. Records are found by key, so this refits nothing.
 stages:
   fetch:
-    desc: Check the configuration; get the published logs and check their hashes.
+    desc: Get the published logs, check the configuration and fingerprint the inputs.
     cmd: ${study} fetch
     always_changed: true
     outs:
       - data/logs:
           cache: false
           persist: true
+      - data/inputs.json:
+          cache: false
 
   race:
     desc: Run the jobs that have no record yet, and tabulate the records that the plan names.
@@ -18,15 +22,12 @@ stages:
     params:
       - params.yaml:
     deps:
+      - src
+      - requirements.lock
+      - data/inputs.json
       # The logs are not read here. They make a damaged one stop the pipeline before any job.
       - data/logs
       - conf/protocol
-      - src/unpeeked/datasets
-      - src/unpeeked/plan
-      - src/unpeeked/records
-      - src/unpeeked/results/ours.py
-      - src/unpeeked/study/stages.py
-      - src/unpeeked/systems
     outs:
       - data/records:
           cache: false
@@ -39,17 +40,17 @@ stages:
     desc: Every table, and a verdict on each claim.
     cmd: ${study} analyse
     params:
-      - analysis
+      - params.yaml:
     deps:
+      - src
+      - requirements.lock
+      - data/inputs.json
       - data/logs
+      # The analysis reads the records, and these three hold all that it reads of them.
       - data/results.csv
       - data/side_results.csv
       - data/candidates.csv
       - paper/claims.csv
-      - src/unpeeked/analysis
-      - src/unpeeked/metrics.py
-      - src/unpeeked/results/orcetra_logs.py
-      - src/unpeeked/study/stages.py
     outs:
       - data/analysis
     metrics:
@@ -61,9 +62,10 @@ stages:
   figures:
     cmd: ${study} figures
     deps:
+      - src
+      - requirements.lock
+      - data/inputs.json
       - data/analysis
-      - src/unpeeked/report/figures.py
-      - src/unpeeked/report/style.py
     outs:
       - paper/figures
       - docs/headline.png:
@@ -74,12 +76,14 @@ stages:
     params:
       - params.yaml:
     deps:
+      - src
+      - requirements.lock
+      - data/inputs.json
       - data/analysis
       - paper/claims.json
       - paper/figures
       - paper/lib.typ
       - paper/paper.typ
       - paper/sections
-      - src/unpeeked/report/paper.py
     outs:
       - paper/paper.pdf

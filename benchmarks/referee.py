@@ -12,12 +12,12 @@ from pathlib import Path
 import pandas as pd
 import psutil
 
-from unpeeked.plan.compose import compose_config, named_protocols
-from unpeeked.plan.job import Job
-from unpeeked.plan.planner import make_plan
-from unpeeked.records.provenance import new_run, this_machine
-from unpeeked.referee.cores import Share, physical_cores
-from unpeeked.referee.referee import Referee
+from unpeeked.run.compose import compose_config, named_protocols
+from unpeeked.run.job import Job
+from unpeeked.run.plan import make_plan
+from unpeeked.run.referee.referee import Referee
+from unpeeked.sandbox.cores import Share, physical_cores
+from unpeeked.store.provenance import new_run, this_machine
 
 # 10,000 rows and 44 features.
 TABLE = ["suite=embedded", "suite.tables=[lending_grade]"]
@@ -69,19 +69,19 @@ def runexec(folder: Path, options: list[str], *command: str) -> tuple[float, dic
 
 def cost_of_a_job(folder: Path, share: Share) -> dict[str, float]:
     """From the referee's call to its record: split, confine, fit, tear down, score."""
-    from unpeeked.referee.exam import set_exam
+    from unpeeked.run.referee.tasks import make_task
 
     jobs = jobs_for(TRIVIAL, folder, "repeats=41")
-    task, _ = set_exam(jobs[0].dataset.source.load(), jobs[0], 1)
+    task, _ = make_task(jobs[0].dataset.source.load(), jobs[0], 1)
     parts = {name: getattr(task, name) for name in ("X_train", "y_train", "X_test")}
     pd.to_pickle(parts, folder / "task.pickle")
     (folder / "cold.py").write_text(COLD)
     ours, theirs = [], []
     with Referee(new_run()) as referee:
-        referee.judge(jobs[0], share)
+        referee.run_and_score(jobs[0], share)
         for index, job in enumerate(jobs[1:]):
             started = time.perf_counter()
-            record = referee.judge(job, share)
+            record = referee.run_and_score(job, share)
             ours.append(time.perf_counter() - started)
             require(record.score is not None, record.log)
             if index % 8 == 0:
@@ -95,7 +95,7 @@ def lateness_of_the_kill(folder: Path, share: Share) -> dict[str, float]:
     """From the limit until a job that ignores SIGTERM is gone."""
     with Referee(new_run()) as referee:
         jobs = jobs_for(STUBBORN, folder, "repeats=9", "budget_s=1", "grace_s=0")
-        ours = [referee.judge(job, share).kill_lateness_s or 0 for job in jobs]
+        ours = [referee.run_and_score(job, share).kill_lateness_s or 0 for job in jobs]
     spin = ("sh", "-c", "trap '' TERM; while :; do :; done")
     reports = [runexec(folder, ["--walltimelimit", "1"], *spin)[1] for _ in range(5)]
     require(all(ours), "a job was not stopped")

@@ -12,13 +12,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from unpeeked.plan.compose import compose_config, named_protocols
-from unpeeked.plan.planner import make_plan
-from unpeeked.race import outstanding, run_jobs
-from unpeeked.records.journal import seal
-from unpeeked.records.provenance import this_machine
-from unpeeked.records.schema import FORMAT
-from unpeeked.records.store import read_records
+from unpeeked.run.compose import compose_config, named_protocols
+from unpeeked.run.plan import make_plan
+from unpeeked.run.runner import missing_jobs, run_jobs
+from unpeeked.store.journal import seal
+from unpeeked.store.provenance import this_machine
+from unpeeked.store.record import FORMAT
+from unpeeked.store.records import read_records
 
 SPIN = """
 import time
@@ -79,7 +79,7 @@ def planning(folder: Path) -> None:
                 record = dataclasses.replace(sample, key=job.key, job=job.identity())
                 file.write(seal(record.to_json(), serial, FORMAT))
         started = time.perf_counter()
-        missing = len(outstanding(plan, records)[0])
+        missing = len(missing_jobs(plan, records)[0])
         resumed = time.perf_counter() - started
         print(
             f"{count} jobs: planned in {planned:.2f} s; {missing} found missing in {resumed:.2f} s"

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from statsmodels.stats.proportion import proportion_confint
 
-from unpeeked.metrics import METRICS
+from unpeeked.core.metrics import METRICS
 from unpeeked.search.engine import Draft, Engine
 from unpeeked.search.folders import Files
 from unpeeked.search.graders import Graders
@@ -43,7 +43,7 @@ class SimulatedArena:
         return self.graders.score(split, self.guesses[folder])
 
     def margin(self, start: Path) -> float:
-        return self.graders.margin(self.guesses[start], Settings.max_looks)
+        return self.graders.margin(self.guesses[start], Settings().max_looks)
 
 
 def kept_nodes(seed: int, planted_at: int | None = None) -> list[str]:
@@ -56,7 +56,9 @@ def kept_nodes(seed: int, planted_at: int | None = None) -> list[str]:
                 gain = 2 * ledger.state.margin if number == planted_at else 0
                 return Draft({"candidate": (f"{number} {0.5 + gain}".encode(), False)}, 0)
 
-            engine = Engine(Settings(out, max_nodes=NODES), SimulatedArena(seed), operator, ledger)
+            engine = Engine(
+                Settings(out=out, max_nodes=NODES), SimulatedArena(seed), operator, ledger
+            )
             engine.begin({"candidate": (b"0 0.5", False)}, {})
             engine.advance(lambda _: None)
             return [node.name for node in ledger.state.kept[1:]]

@@ -9,11 +9,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from unpeeked.datasets.embedded import embedded_sources
-from unpeeked.metrics import DEFAULT_METRIC, METRICS
-from unpeeked.registration import register, rule_on
+from unpeeked.compare.registration import rule_on
+from unpeeked.core.metrics import DEFAULT_METRIC, METRICS
+from unpeeked.data.suites.embedded import embedded_sources
 from unpeeked.search.session import search
 from unpeeked.search.settings import parse_settings
+from unpeeked.store.registrations import save_registration
 
 # The five smallest classification tables above 2,500 rows, and the five smallest for regression.
 TABLES = [
@@ -33,7 +34,7 @@ def main(out: Path) -> None:
         "metric": {name: DEFAULT_METRIC[table.kind] for name, table in tables.items()},
         "data": {name: table.fingerprint() for name, table in tables.items()},
     }
-    registration = register(out, *ARMS, BAR, terms)
+    registration = save_registration(out, *ARMS, BAR, terms)
     if "--register-only" in sys.argv:
         return
     rows = []

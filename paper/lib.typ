@@ -45,7 +45,7 @@
 #let source(path) = text(size: 7.5pt, fill: luma(90))[#box(raw(path))]
 #let plot(file, caption) = figure(
   image("figures/" + file + ".svg", width: 100%),
-  caption: [#caption #source("report/figures.py: " + file)],
+  caption: [#caption #source("orcetra_study/figures.py: " + file)],
   placement: auto,
 )
 #let results(head, body, caption, from, left-columns: 1, widths: none) = figure(

@@ -10,14 +10,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from unpeeked.referee.sandbox import libc
-from unpeeked.resources import STUDY
+from unpeeked.core.paths import CHECKOUT
+from unpeeked.sandbox import libc
 
 USER = 4242
 
 
 def main():
-    needed = sorted({Path(place).resolve() for place in (sys.base_prefix, sys.prefix, STUDY)})
+    needed = sorted({Path(place).resolve() for place in (sys.base_prefix, sys.prefix, CHECKOUT)})
     libc.unshare(libc.NEW_MOUNTS)
     libc.mount(None, "/", None, libc.RECURSIVE | libc.PRIVATE)
     handles = {place: os.open(place, os.O_PATH) for place in needed}

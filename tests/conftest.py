@@ -13,9 +13,9 @@ from helpers import make_job
 from hypothesis import settings
 
 from unpeeked.cli import main
-from unpeeked.records.provenance import new_run
-from unpeeked.referee.cores import Share, physical_cores
-from unpeeked.referee.referee import Referee
+from unpeeked.run.referee.referee import Referee
+from unpeeked.sandbox.cores import Share, physical_cores
+from unpeeked.store.provenance import new_run
 
 os.environ["UNPEEKED_OFFLINE"] = "1"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -45,7 +45,9 @@ def referee(open_folder):
 @pytest.fixture(scope="session")
 def race(referee):
     def race(system, table=None, core=0, **changes):
-        return referee.judge(make_job(system, table, **changes), Share((physical_cores()[core],)))
+        return referee.run_and_score(
+            make_job(system, table, **changes), Share((physical_cores()[core],))
+        )
 
     return race
 

@@ -13,17 +13,17 @@ import pandas as pd
 import psutil
 import pytest
 
-from unpeeked.datasets.encoding import Preprocess
-from unpeeked.datasets.splits import Split
-from unpeeked.datasets.table import InMemory, make_table
-from unpeeked.guarantees import EVERY_GUARANTEE
-from unpeeked.metrics import DEFAULT_METRIC
-from unpeeked.plan.job import Job, Rules
-from unpeeked.plan.tables import describe
-from unpeeked.protocol import Cores, Deadline
-from unpeeked.referee.cores import physical_cores
+from unpeeked.core.guarantees import EVERY_GUARANTEE
+from unpeeked.core.metrics import DEFAULT_METRIC
+from unpeeked.core.protocol import Cores, Deadline
+from unpeeked.core.task import Kind
+from unpeeked.data.encoding import Preprocess
+from unpeeked.data.splits import Split
+from unpeeked.data.table import InMemory, make_table
+from unpeeked.run.datasets import describe
+from unpeeked.run.job import Job, Rules
+from unpeeked.sandbox.cores import physical_cores
 from unpeeked.systems.catalogue import python_file
-from unpeeked.task import Kind
 
 ROOT = Path(__file__).resolve().parents[1]
 MIRROR = Path(os.environ.get("UNPEEKED_MIRROR") or ROOT.parent / "shared" / "mirror")
@@ -143,3 +143,8 @@ def tidy(errors, **columns):
     ]
     defaults = {"repeat": 0, "fold": 0, "constant_error": 0.5}
     return pd.DataFrame(rows).astype({"error": float}).assign(**defaults | columns)
+
+
+def read_results(file, **options):
+    """pandas 2.3 crashes on a hash that starts like a huge number, such as 1e556781055737."""
+    return pd.read_csv(file, dtype={"key": str, "version": str}, **options)

@@ -1,4 +1,3 @@
-import dataclasses
 import json
 import re
 
@@ -7,16 +6,16 @@ from helpers import ROOT
 
 import unpeeked
 from unpeeked.cli import COMMANDS
-from unpeeked.guarantees import Guarantee
-from unpeeked.metrics import METRICS
-from unpeeked.plan.config import Config
-from unpeeked.records.schema import Record, ScoredHandIn, Status
-from unpeeked.referee.sandbox.terms import Ending
+from unpeeked.core.guarantees import Guarantee
+from unpeeked.core.metrics import METRICS
+from unpeeked.run.config import Config
+from unpeeked.sandbox.messages import Ending
 from unpeeked.search.settings import Settings
+from unpeeked.store.record import Record, ScoredHandIn, Status
 
 
 def names(*classes):
-    return [field.name for kind in classes for field in dataclasses.fields(kind)]
+    return [name for kind in classes for name in kind.__annotations__]
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 The audit, Orcetra and the logs are the work of Zhang and Zhao, whose publishing of their own mistake
 made this replication possible. The tables belong to those who collected and labelled them;
-`src/unpeeked/datasets/embedded.csv` names the R package or scikit-learn loader that documents each.
+`src/unpeeked/data/suites/embedded.csv` names the R package or scikit-learn loader that documents each.
 
 #set text(size: 9pt)
 #enum(

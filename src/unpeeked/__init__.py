@@ -3,22 +3,32 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from unpeeked.errors import UnpeekedError
-from unpeeked.task import HandIn, Task
+from unpeeked.core.errors import UnpeekedError
+from unpeeked.core.task import HandIn, Task
 
 if TYPE_CHECKING:
-    from unpeeked.analysis.audit import Audit
-    from unpeeked.auditing import audit
-    from unpeeked.running import Run, run
+    from unpeeked.compare.audit import Audit
+    from unpeeked.compare.readers.loading import audit
+    from unpeeked.run.race import Run, run
 
 __version__ = "0.1.0"
 __all__ = ["Audit", "HandIn", "Run", "Task", "UnpeekedError", "audit", "run"]
 
 # Every job imports this package, and none of them needs these.
-_ON_DEMAND = {"Audit": "analysis.audit", "audit": "auditing", "Run": "running", "run": "running"}
+_ON_DEMAND = {
+    "Audit": "unpeeked.compare.audit",
+    "audit": "unpeeked.compare.readers.loading",
+    "Run": "unpeeked.run.race",
+    "run": "unpeeked.run.race",
+}
+
+# Python binds the name `run` to the folder run/ when that is first imported, which would hide the
+# function `run` from then on. So we import the folder now, and take the name back.
+importlib.import_module("unpeeked.run")
+del globals()["run"]
 
 
 def __getattr__(name: str) -> object:
     if name not in _ON_DEMAND:
         raise AttributeError(f"module 'unpeeked' has no attribute '{name}'")
-    return getattr(importlib.import_module(f"unpeeked.{_ON_DEMAND[name]}"), name)
+    return getattr(importlib.import_module(_ON_DEMAND[name]), name)

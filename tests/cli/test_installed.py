@@ -4,7 +4,7 @@ import zipfile
 
 from helpers import ROOT, customers, unpeeked
 
-from unpeeked.cli.init import STUDY_FILES
+from orcetra_study.laying_out import STUDY_FILES
 
 
 def test_the_wheel_works_outside_the_checkout(tmp_path):
@@ -18,7 +18,7 @@ def test_the_wheel_works_outside_the_checkout(tmp_path):
     customers().to_csv(tmp_path / "t.csv", index=False)
     peek = (
         "import glob, unpeeked\ndef solve(task):\n    raise SystemExit(f'{unpeeked.__file__} ' "
-        "+ str(glob.glob(unpeeked.__path__[0] + '/_study/*')))"
+        "+ str(glob.glob(unpeeked.__path__[0] + '/../*/_unp*/*')))"
     )
     (tmp_path / "peek.py").write_text(peek)
     installed = {"cwd": tmp_path, "env": {"PYTHONPATH": str(tmp_path / "site")}}
@@ -33,6 +33,7 @@ def test_the_wheel_works_outside_the_checkout(tmp_path):
         **installed,
     )
     assert done.returncode == 0, done.stderr
+    assert list(tmp_path.glob("site/*/_unp*/data/records"))
     # The records that travel in the wheel are hidden from contestants too.
     assert "<unpeeked>/__init__.py []" in done.stdout
     assert unpeeked("audit", "out", **installed).returncode == 0

@@ -3,7 +3,8 @@ from pathlib import Path
 import pytest
 from helpers import assert_refused, customers, tidy
 
-from unpeeked.registration import latest, register, rule_on
+from unpeeked.compare.registration import rule_on
+from unpeeked.store.registrations import latest_registration, save_registration
 
 PLAN = ("data=t.csv", "target=churn", "systems=[constant,reference]", "workers=1", "out=out")
 ARMS = ("--system", "reference", "--reference", "constant")
@@ -35,7 +36,7 @@ def test_the_report_holds_a_run_to_its_registration(cli):
 
 def test_a_changed_plan_names_the_old_one_and_cannot_claim_earlier_runs(cli):
     cli("register", *ARMS, "--bar", 0.9, *PLAN)
-    first = latest(Path("out"))
+    first = latest_registration(Path("out"))
     assert first.hash in cli("register", *ARMS, "--bar", 0.9, *PLAN).stdout
     assert "): not established." in ruling(cli)
 
@@ -58,6 +59,6 @@ def test_an_edited_bar_is_noticed(cli):
 )
 def test_the_published_gaps_miss_their_registered_bar(tmp_path, gap, outcome):
     terms = {"data": {"d000": "its hash"}, "metric": "rmsle"}
-    registration = register(tmp_path, "search", "retry", 0.005, terms)
+    registration = save_registration(tmp_path, "search", "retry", 0.005, terms)
     runs = tidy({"search": [0.06515 - gap], "retry": [0.06515]}, timestamp="9999")
     assert rule_on(registration, terms, runs).outcome == outcome

@@ -1,11 +1,10 @@
 from pathlib import Path
 
-import pandas as pd
 import pytest
-from helpers import MIRROR, assert_refused, contestant, customers, needs_mirror
+from helpers import MIRROR, assert_refused, contestant, customers, needs_mirror, read_results
 
 import unpeeked
-from unpeeked.records.provenance import Machine
+from unpeeked.store.provenance import Machine
 
 RUN = (
     "run",
@@ -24,7 +23,7 @@ def table(tmp_path):
 
 def test_a_run_writes_results_and_a_report_and_reuses_its_records(cli):
     done = cli(*RUN, "folds=3", "metric=roc_auc")
-    results = pd.read_csv("out/results.csv")
+    results = read_results("out/results.csv")
     assert done.returncode == 0
     assert list(results.groupby("system").score.mean().round(1)) == [0.5, 1.0]
     assert list(results.fold.unique()) == [0, 1, 2]
@@ -40,7 +39,9 @@ def test_going_on_with_a_table_on_another_kind_of_machine_gets_a_warning(cli, mo
         return "another kind of machine" in cli(*RUN, f"systems=[{systems}]").stderr
 
     assert not warned("constant")
-    monkeypatch.setattr("unpeeked.race.this_machine", lambda: Machine("Other", 64, 512, "Linux"))
+    monkeypatch.setattr(
+        "unpeeked.run.runner.this_machine", lambda: Machine("Other", 64, 512, "Linux")
+    )
     assert not warned("constant")
     assert warned("constant,reference")
 
@@ -57,7 +58,7 @@ def test_a_multirun_shares_its_records(cli):
         "1 job: 0 have records, 1 to run.",
         "1 job: 1 have records, 0 to run.",
     ]
-    assert [pd.read_csv(f"out/{i}/results.csv").selection[0] for i in (0, 1)] == [
+    assert [read_results(f"out/{i}/results.csv").selection[0] for i in (0, 1)] == [
         "test",
         "validation",
     ]
@@ -74,6 +75,9 @@ def test_a_multirun_shares_its_records(cli):
         ("budget_s=-1", "budget_s is -1"),
         ("budget_s=nan", "budget_s is nan"),
         ("budget_s=soon", "budget_s has a value of the wrong type"),
+        ("folds=true", "folds has a value of the wrong type"),
+        ("analysis.confidence=95", "below 1"),
+        ("+system.flaml.setings=1", 'Did you mean "settings"'),
         ("budget_s=1,2", "--multirun"),
         ("budget_s", "KEY=VALUE"),
         ("systems=[flamll]", 'Did you mean "flaml"'),
@@ -90,7 +94,7 @@ def test_a_multirun_shares_its_records(cli):
 )
 def test_bad_input_is_refused_before_any_job(cli, override, words):
     assert_refused(cli(*RUN, override), words)
-    assert not list(Path().glob("out/records/*"))
+    assert not list(Path().glob("out/records/*.jsonl"))
 
 
 def test_users_text_stays_text(cli):

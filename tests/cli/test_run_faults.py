@@ -6,10 +6,17 @@ import shlex
 import signal
 import subprocess
 
-import pandas as pd
 import psutil
 import pytest
-from helpers import COMMAND, assert_refused, contestant, eventually, processes_named, unpeeked
+from helpers import (
+    COMMAND,
+    assert_refused,
+    contestant,
+    eventually,
+    processes_named,
+    read_results,
+    unpeeked,
+)
 
 OVERRIDES = ["suite=smoke", "suite.tables=[concrete]", "systems=[./mine.py]", "workers=1"]
 MEAN = "yield np.full(len(right), task.y_train.mean())"
@@ -64,7 +71,7 @@ def test_a_killed_runner_loses_no_job_leaves_no_process_and_resumes(tmp_path, ru
     assert resumed.returncode == 0
     assert f"{len(kept)} have records, {3 - len(kept)} to run" in resumed.stdout
     assert set(before) <= set(lines(tmp_path))
-    assert list(pd.read_csv(tmp_path / "out/results.csv").status) == ["ok"] * 3
+    assert list(read_results(tmp_path / "out/results.csv").status) == ["ok"] * 3
     assert len(lines(tmp_path)) == 3
 
 
@@ -132,7 +139,7 @@ def test_failing_systems_do_not_end_the_run(tmp_path):
         (tmp_path / f"{name}.py").write_text(contestant(body))
     systems = "systems=[raises.py,segfaults.py,mine.py]"
     assert unpeeked("run", *OVERRIDES, systems, "out=out", cwd=tmp_path).returncode == 0
-    results = pd.read_csv(tmp_path / "out/results.csv")
+    results = read_results(tmp_path / "out/results.csv")
     assert list(results.status) == ["error", "crashed", "ok"]
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from helpers import ROOT
 
-from unpeeked.metrics import METRICS
+from unpeeked.core.metrics import METRICS
 from unpeeked.search.graders import Graders
 
 pytestmark = pytest.mark.jobless

@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 from helpers import customers
 
-from unpeeked.datasets.roles import Roles, assign_roles
-from unpeeked.metrics import METRICS
-from unpeeked.plan.compose import compose_config
-from unpeeked.protocol import Selection
-from unpeeked.records.schema import Status
+from unpeeked.core.metrics import METRICS
+from unpeeked.core.protocol import Selection
+from unpeeked.data.roles import Roles, assign_roles
+from unpeeked.run.compose import compose_config
+from unpeeked.store.record import Status
 from unpeeked.systems.catalogue import ADAPTERS, find_system
 
 

@@ -2,13 +2,12 @@ import shutil
 import subprocess
 import sys
 
-import pandas as pd
 import pytest
-from helpers import ROOT, customers, unpeeked
+from helpers import ROOT, customers, read_results, unpeeked
 
-from unpeeked.errors import UnpeekedError
-from unpeeked.protocol import Selection
-from unpeeked.records.schema import Status
+from unpeeked.core.errors import UnpeekedError
+from unpeeked.core.protocol import Selection
+from unpeeked.store.record import Status
 from unpeeked.systems.catalogue import find_system
 
 PARITY = "{ echo prediction; tail -n +2 test.csv | while read -r n; do echo $((n % 2)); done; }"
@@ -41,7 +40,7 @@ def test_one_example_of_each_kind_races(tmp_path):
         env={"PYTHONPATH": str(tmp_path / "site")},
     )
     assert done.returncode == 0, done.stderr
-    results = pd.read_csv(tmp_path / "out/results.csv", index_col="system")
+    results = read_results(tmp_path / "out/results.csv", index_col="system")
     assert results.score.commonest == results.score.constant < 0.6
     assert min(results.score.forest, results.score.stumps) > 0.75
     assert results.selection_rows.stumps == "validation"

@@ -1,4 +1,7 @@
-"""The `unpeeked` command. Each subcommand is a module with `configure` and `execute`."""
+"""The `unpeeked` command. Each subcommand is a module with `configure` and `execute`.
+
+Such a module imports the library inside `execute`, so that --help answers at once.
+"""
 
 import argparse
 import importlib
@@ -8,7 +11,7 @@ import sys
 from collections.abc import Sequence
 
 from unpeeked import __version__
-from unpeeked.errors import UnpeekedError
+from unpeeked.core.errors import UnpeekedError
 
 COMMANDS = {
     "run": "race systems under a protocol, with Hydra overrides",
@@ -30,14 +33,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     parsers = {
-        n: commands.add_parser(n, help=text, description=text) for n, text in COMMANDS.items()
+        name: commands.add_parser(
+            name, help=text, description=text, formatter_class=argparse.RawDescriptionHelpFormatter
+        )
+        for name, text in COMMANDS.items()
     }
     name = arguments[0] if arguments and arguments[0] in COMMANDS else ""
     if not name:
         parser.parse_args(arguments)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        # Only the chosen command is imported, so that the light ones start quickly.
         module = importlib.import_module(f"unpeeked.cli.{name}")
         module.configure(parsers[name])
         return int(module.execute(parsers[name].parse_intermixed_args(arguments[1:])))

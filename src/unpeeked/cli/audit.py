@@ -5,13 +5,8 @@ import json
 import sys
 from pathlib import Path
 
-from unpeeked.analysis.audit import audit_runs
 from unpeeked.cli import reading
-from unpeeked.errors import UnpeekedError
-from unpeeked.output import write_text
-from unpeeked.report.page import comparison_page
-from unpeeked.report.summary import summary
-from unpeeked.standards import Standards
+from unpeeked.core.errors import UnpeekedError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -28,12 +23,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> int:
+    from unpeeked.compare.audit import audit_runs
+    from unpeeked.core.output import write_text
+    from unpeeked.core.standards import Standards
+    from unpeeked.report.summary import summary
+
     page = options.report or (None if options.json else Path("audit.html"))
     if page and page.resolve() in {file.resolve() for file in options.files}:
         raise UnpeekedError(f"--report would overwrite {page}. Name another file.")
     audit = audit_runs(reading.runs_from(options), Standards(), options.grace, options.supersede)
     print(json.dumps(audit.to_json(), indent=2) if options.json else summary(audit))
     if page:
+        # Plotting takes longer to import than a small audit takes.
+        from unpeeked.report.page import comparison_page
+
         names = ", ".join(file.name for file in options.files[:3])
         more = f" and {len(options.files) - 3} more" if len(options.files) > 3 else ""
         write_text(page, comparison_page(f"Audit of {names}{more}", {"": audit}))

@@ -2,17 +2,17 @@
 
 import argparse
 
-from unpeeked.guarantees import EVERY_GUARANTEE, MEANING, Guarantee, in_force
-from unpeeked.records.provenance import package_versions, this_machine
-from unpeeked.referee.cores import physical_cores
-from unpeeked.referee.doctor import missing_guarantees, waiver
-
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Exits with 1 if a guarantee is missing."
 
 
 def execute(_options: argparse.Namespace) -> int:
+    from unpeeked.core.guarantees import EVERY_GUARANTEE, MEANING, Guarantee, in_force
+    from unpeeked.sandbox.cores import physical_cores
+    from unpeeked.sandbox.doctor import missing_guarantees, waiver
+    from unpeeked.store.provenance import package_versions, this_machine
+
     missing = missing_guarantees()
     holding = in_force(EVERY_GUARANTEE - set(missing))
     print(f"Machine: {this_machine()}, {this_machine().system}")

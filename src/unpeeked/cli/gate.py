@@ -3,10 +3,9 @@
 import argparse
 import json
 
-from unpeeked.analysis.gate import hold_gate
 from unpeeked.cli import reading
-from unpeeked.errors import UnpeekedError
-from unpeeked.report.text import columns, number, printable
+from unpeeked.core.errors import UnpeekedError
+from unpeeked.core.text import number, printable, text_table
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,12 +21,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> int:
+    from unpeeked.compare.gate import gate_runs
+
     if not -1 < options.margin < 1:
         raise UnpeekedError(
             f"--margin is {options.margin:g}. It is scale-free: give one between -1 and 1."
         )
     system, reference = options.system, options.reference
-    gate = hold_gate(reading.runs_from(options), system, reference, options.margin, options.grace)
+    gate = gate_runs(reading.runs_from(options), system, reference, options.margin, options.grace)
     if options.json:
         datasets = json.loads(gate.datasets.to_json(orient="index", double_precision=15))
         verdict = {"passed": gate.passed, "margin": gate.margin, **gate.score.named("score")}
@@ -46,7 +47,7 @@ def execute(options: argparse.Namespace) -> int:
             for name, row in gate.datasets.iterrows()
         )
         score = gate.score
-        print(columns(head, rows))
+        print(text_table(head, rows))
         word, clears = ("PASS", "clears") if gate.passed else ("FAIL", "does not clear")
         print(
             f"\n{printable(system)} less {printable(reference)}: {score.value:+.4f} (95% interval "

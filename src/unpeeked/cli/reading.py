@@ -2,12 +2,12 @@
 
 import argparse
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import pandas as pd
+from unpeeked.core.errors import UnpeekedError
 
-from unpeeked.auditing import check_seconds, load_runs
-from unpeeked.errors import UnpeekedError
-from unpeeked.results.foreign import Reading
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -35,7 +35,10 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print JSON instead of a summary")
 
 
-def runs_from(options: argparse.Namespace) -> pd.DataFrame:
+def runs_from(options: argparse.Namespace) -> "pd.DataFrame":
+    from unpeeked.compare.readers.loading import check_seconds, load_runs
+    from unpeeked.compare.readers.tidy import Reading
+
     check_seconds("The grace", options.grace, zero_allowed=True)
     # A comma separates two roles, unless it is part of a column's name.
     parts = [

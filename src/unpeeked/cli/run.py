@@ -1,14 +1,31 @@
 """`unpeeked run`."""
 
 import argparse
-import dataclasses
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 from unpeeked.cli import composing
-from unpeeked.plan.compose import named_protocols, sweeps
-from unpeeked.plan.planner import make_plan
-from unpeeked.race import forecast, records_folder
-from unpeeked.report.text import printable
+from unpeeked.core.text import printable
+
+if TYPE_CHECKING:
+    from unpeeked.run.plan import Plan
+
+_KEYS = """\
+common keys (docs/configuration.md has them all):
+  data=FILE             a table, or several as 'data=[a.csv,b.csv]'
+  target=COLUMN         the column to predict
+  suite=NAME            ready-made tables instead of data=, such as smoke
+  'systems=[A,B]'       built-in names, such as flaml and reference, or paths
+  metric=NAME           accuracy or mse by default; also roc_auc, log_loss, rmse, ...
+  budget_s=SECONDS      the time for each job (default 10)
+  grace_s=SECONDS       further time before a job is stopped (default 5)
+  folds=N, repeats=N    cross-validation, and repeats of the split (default 1)
+  protocol=NAME         the rules of the race (default corrected)
+  workers=N             jobs at once, each on its own core (default 2)
+  out=FOLDER            where results go (default unpeeked-out)
+
+example:
+  unpeeked run data=sales.csv target=churn 'systems=[reference,./mine.py]' out=race
+"""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -17,34 +34,37 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "-m", "--multirun", action="store_true", help="run each of KEY=A,B into OUT/N"
     )
     parser.add_argument("--dry-run", action="store_true", help="count the jobs and run none")
-    parser.epilog = "Example: unpeeked run data=t.csv target=y 'systems=[flaml,./mine.py]' out=race"
+    parser.epilog = _KEYS
 
 
 def execute(options: argparse.Namespace) -> int:
-    runs = sweeps(options.overrides) if options.multirun else [options.overrides]
-    configs = [composing.composed(options, overrides) for overrides in runs]
+    from unpeeked.run.compose import compose_config, compose_sweep, named_protocols
+    from unpeeked.run.forecast import forecast
+    from unpeeked.run.plan import make_plan
+
+    where = (options.config_name, options.config_dir)
     if options.multirun:
-        # The runs share their records, so a job that two of them need runs once.
-        configs = [
-            dataclasses.replace(c, out=str(Path(c.out, str(i))), records=str(records_folder(c)))
-            for i, c in enumerate(configs)
-        ]
+        runs = compose_sweep(options.overrides, *where)
+    else:
+        runs = [(options.overrides, compose_config(options.overrides, *where))]
     named = named_protocols(options.config_dir)
-    plans = [make_plan(config, named, download=not options.dry_run) for config in configs]
-    for overrides, plan in zip(runs, plans, strict=True):
+    # Every plan is made first, so that bad input in the last one does not wait for the others.
+    plans = [make_plan(config, named, download=not options.dry_run) for _, config in runs]
+    for (overrides, _), plan in zip(runs, plans, strict=True):
         if options.multirun:
             print(f"\n{plan.config.out}: {printable(' '.join(overrides))}")
-        if options.dry_run:
-            print(forecast(plan, records_folder(plan.config)))
-            continue
-        # Statistics and plotting take seconds to import, which bad input should not wait for.
-        from unpeeked.report.summary import summary
-        from unpeeked.running import carry_out
-
-        done = carry_out(plan)
-        for protocol, audit in done.audits.items():
-            print(f"\nprotocol={protocol}\n{summary(audit)}")
-        if done.registration:
-            print(f"\n{printable(done.registration)}")
-        print(f"\nResults: {done.report.with_name('results.csv')}\nReport: {done.report}")
+        print(forecast(plan) if options.dry_run else _race(plan))
     return 0
+
+
+def _race(plan: "Plan") -> str:
+    """Runs the plan, and returns what to tell the user."""
+    from unpeeked.report.summary import summary
+    from unpeeked.run.race import run_plan
+
+    done = run_plan(plan)
+    parts = [f"protocol={name}\n{summary(audit)}" for name, audit in done.audits.items()]
+    if done.registration:
+        parts.append(printable(done.registration))
+    parts.append(f"Results: {done.report.with_name('results.csv')}\nReport: {done.report}")
+    return "\n" + "\n\n".join(parts)

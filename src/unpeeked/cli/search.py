@@ -2,21 +2,24 @@
 
 import argparse
 
-from unpeeked.report.text import printable
-from unpeeked.search.session import search, summary
-from unpeeked.search.settings import parse_settings
+from unpeeked.core.text import printable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("settings", nargs="*", metavar="KEY=VALUE", help="see docs/search.md")
     parser.epilog = (
-        "With scripts: start=DIR operator=CMD [run=CMD] dev=CMD heldout=CMD direction=min|max "
-        "margin=M budget_usd=B max_call_usd=C max_nodes=N out=DIR. "
-        "With a table: data=FILE target=COLUMN max_nodes=N out=DIR."
+        "on a table:\n"
+        "  unpeeked search data=FILE target=COLUMN max_nodes=N out=DIR\n"
+        "with scripts:\n"
+        "  unpeeked search start=DIR operator=CMD [run=CMD] dev=CMD heldout=CMD\n"
+        "      direction=min|max margin=M budget_usd=B max_call_usd=C max_nodes=N out=DIR"
     )
 
 
 def execute(options: argparse.Namespace) -> int:
+    from unpeeked.search.session import search, summary
+    from unpeeked.search.settings import parse_settings
+
     settings = parse_settings(options.settings)
     verdict = search(settings, lambda line: print(printable(line), flush=True))
     print(

@@ -2,7 +2,7 @@
 
 import argparse
 
-from unpeeked.study import stages
+from unpeeked.cli.bundled_study import study_function
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -10,5 +10,5 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> int:
-    getattr(stages, options.stage)()
+    study_function("run_stage")(options.stage)
     return 0

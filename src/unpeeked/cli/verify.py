@@ -1,15 +1,9 @@
 """`unpeeked verify`."""
 
 import argparse
-import secrets
 from pathlib import Path
 
-from unpeeked.errors import UnpeekedError
-from unpeeked.plan.compose import compose_config, named_protocols
-from unpeeked.plan.planner import make_plan
-from unpeeked.race import records_folder
-from unpeeked.study import layout
-from unpeeked.study.verify import verify
+from unpeeked.core.errors import UnpeekedError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,19 +15,26 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> int:
+    import secrets
+
+    from unpeeked.run.compose import compose_config, named_protocols, read_config
+    from unpeeked.run.plan import make_plan
+    from unpeeked.run.verify import verify
+    from unpeeked.study.folder import CONF, PARAMS
+
     if options.sample < 0:
         raise UnpeekedError("--sample is negative. Give 0 to refit nothing, or more.")
-    config = layout.study_config()
+    config = read_config(PARAMS)
     if options.overrides:
-        config = compose_config(options.overrides, "config", layout.CONF)
-    folder = options.records or records_folder(config)
+        config = compose_config(options.overrides, "config", CONF)
+    folder = options.records or config.records_folder()
     if not folder.is_dir():
         raise UnpeekedError(f"{folder} is not a folder. Name the records with --records.")
     # Unpredictable, so that whoever made the records cannot know which will be refitted.
     seed = secrets.randbelow(10**6) if options.seed is None else options.seed
     print(f"Verifying {folder} with --seed {seed}.", flush=True)
     passed = True
-    plan = make_plan(config, named_protocols(layout.CONF))
+    plan = make_plan(config, named_protocols(CONF))
     for finding in verify(plan, folder, options.sample, seed):
         print(
             f"{'pass' if finding.passed else 'FAIL'}  {finding.check}: {finding.evidence}",

@@ -1,1 +1,1 @@
-"""Figures, tables, the paper and the HTML page."""
+"""Figures, summaries, the HTML page and typesetting."""

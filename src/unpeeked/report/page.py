@@ -10,9 +10,9 @@ import jinja2
 import seaborn as sns
 from matplotlib.figure import Figure
 
-from unpeeked.analysis.audit import Audit
+from unpeeked.compare.audit import Audit
+from unpeeked.core.text import number, span
 from unpeeked.report import style
-from unpeeked.report.text import number, span
 
 _MOST_ROWS, _MOST_DRAWN = 2000, 12
 
@@ -67,7 +67,7 @@ def _figures(audit: Audit) -> Iterator[Figure]:
         most = systems.loc[systems.wins.idxmax()]
         message = f"{most.system[:48]} wins the most: {most.wins} of {audit.n_datasets} data sets"
         figure, axes = style.canvas(message, height, "Data sets won outright (%), with intervals")
-        style.intervals(axes, systems, "win_rate", "system", "system")
+        style.draw_intervals(axes, systems, "win_rate", "system", "system")
         axes.set_xlim(0, 100)
         yield figure
     elif runs.score.notna().any():

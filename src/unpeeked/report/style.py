@@ -11,12 +11,14 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from unpeeked.systems.built_in import FRAMEWORKS
+
 WIDTH = 6.6
 GREY = "#555555"
 _PALETTE = sns.color_palette("colorblind").as_hex()
-_FIXED = {"orcetra": _PALETTE[3], "flaml": _PALETTE[0], "autogluon": _PALETTE[2]}
+_FIXED = {name: _PALETTE[framework.colour] for name, framework in FRAMEWORKS.items()}
+_ACCENT = _PALETTE[3]
 _MOST_DISTINCT_FIRST = (0, 1, 2, 4, 7, 9, 3, 5, 8, 6)
-_NAMES = {"orcetra": "Orcetra", "flaml": "FLAML", "autogluon": "AutoGluon"}
 _SETTINGS = {
     "font.family": "DejaVu Sans",
     "font.size": 8.5,
@@ -32,7 +34,7 @@ _SETTINGS = {
 
 
 def label(system: str) -> str:
-    return _NAMES.get(system, system)
+    return FRAMEWORKS[system].title if system in FRAMEWORKS else system
 
 
 def colours(systems: Sequence[str]) -> dict[str, str]:
@@ -56,7 +58,7 @@ def canvas(message: str, height: float, xlabel: str, ylabel: str = "") -> tuple[
     return figure, axes
 
 
-def intervals(
+def draw_intervals(
     axes: Axes, table: pd.DataFrame, value: str, row: str, hue: str | None = None
 ) -> None:
     """A dot with its interval for each row of `table`, and one colour for each system in `hue`."""
@@ -67,7 +69,7 @@ def intervals(
         part = table[table[hue] == group] if hue else table
         shift = 0.66 * (index - (len(groups) - 1) / 2) / len(groups) if dodging else 0
         places = [rows.index(name) + shift for name in part[row]]
-        colour = palette[group] if hue else _FIXED["orcetra"]
+        colour = palette[group] if hue else _ACCENT
         axes.hlines(places, part[f"{value}_low"], part[f"{value}_high"], color=colour, lw=1.4)
         axes.plot(part[value], places, "o", color=colour, ms=4.5, label=label(group), clip_on=False)
     axes.set_yticks(range(len(rows)), [label(str(name))[:48] for name in rows])

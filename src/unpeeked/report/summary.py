@@ -2,8 +2,8 @@
 
 from textwrap import fill
 
-from unpeeked.analysis.audit import Audit
-from unpeeked.report.text import columns, number, printable, span
+from unpeeked.compare.audit import Audit
+from unpeeked.core.text import number, printable, span, text_table
 
 
 def summary(audit: Audit) -> str:
@@ -22,7 +22,7 @@ def summary(audit: Audit) -> str:
             result = ["-"] * len(result)
         over = "-" if row.over_budget is None else row.over_budget
         rows.append([row.system, *result, row.runs, row.failures, number(row.median_wall_s), over])
-    table = columns([*head, "runs", "failures", "median s", "over budget"], rows)
+    table = text_table([*head, "runs", "failures", "median s", "over budget"], rows)
     checks = [
         fill(printable(f"{c.answer:12}{c.name}: {c.evidence}"), 100, subsequent_indent=" " * 12)
         for c in audit.checks

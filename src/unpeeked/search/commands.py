@@ -14,7 +14,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from unpeeked.errors import UnpeekedError
+from unpeeked.core.errors import UnpeekedError
 from unpeeked.search.folders import Killed
 
 _SHIPPED = ("mutate", "chat")

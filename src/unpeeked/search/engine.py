@@ -7,7 +7,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any, Protocol
 
-from unpeeked.errors import UnpeekedError
+from unpeeked.core.errors import UnpeekedError
 from unpeeked.search.folders import Files, Killed, changes, fingerprint, read_folder, write_folder
 from unpeeked.search.ledger import START, Ledger, Node
 from unpeeked.search.policies import POLICIES
@@ -63,14 +63,14 @@ class Engine:
                 f"The start cannot be scored: {reason}. Fix that and run again."
             ) from None
         node = Node(
-            START,
-            None,
-            True,
-            "the start",
-            fingerprint(start),
-            dev,
-            heldout,
-            self.sign * (dev - heldout),
+            name=START,
+            parent=None,
+            kept=True,
+            reason="the start",
+            fingerprint=fingerprint(start),
+            dev=dev,
+            heldout=heldout,
+            gap=self.sign * (dev - heldout),
         )
         margin = self.settings.margin
         if margin is None:

@@ -8,7 +8,7 @@ import shutil
 import tarfile
 from pathlib import Path, PurePosixPath
 
-from unpeeked.digest import digest
+from unpeeked.core.digest import digest
 
 MOST_BYTES = 256 << 20
 _IGNORED = ("__pycache__", ".git")

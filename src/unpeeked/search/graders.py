@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from unpeeked.metrics import Array, Metric
+from unpeeked.core.metrics import Array, Metric
 
 FALSE_KEEP_RATE = 0.05
 _RESAMPLES = 400

@@ -6,8 +6,8 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from unpeeked.output import notice
-from unpeeked.records.journal import Journal, read_entries
+from unpeeked.core.output import notice
+from unpeeked.store.journal import Journal, read_entries
 
 FORMAT = 1
 START = "start"

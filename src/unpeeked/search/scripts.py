@@ -6,11 +6,11 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from unpeeked.errors import UnpeekedError
-from unpeeked.plan.job import Rules
-from unpeeked.referee.cores import Share
-from unpeeked.referee.referee import Referee
-from unpeeked.referee.sandbox.terms import Ending, Order, Outcome, Setting
+from unpeeked.core.errors import UnpeekedError
+from unpeeked.run.job import Rules
+from unpeeked.run.referee.referee import Referee
+from unpeeked.sandbox.cores import Share
+from unpeeked.sandbox.messages import Ending, JobSpec, Outcome, SandboxSpec
 from unpeeked.search import commands
 from unpeeked.search.engine import Draft, Operator
 from unpeeked.search.folders import (
@@ -90,19 +90,17 @@ class ScriptArena:
 
     def execute(self, files: Files, folder: Path, attempt: int) -> None:
         if self.run:
-            rules, named = (
-                self.rules,
-                (w for w in self.run if os.path.isabs(w) and os.path.isfile(w)),
-            )
-            setting = Setting(
+            rules = self.rules
+            named = [word for word in self.run if os.path.isabs(word) and os.path.isfile(word)]
+            sandbox_spec = SandboxSpec(
                 rules.guards,
                 len(self.share.cores),
                 ("unpeeked.search.confined",),
                 (*rules.expose, *named),
             )
-            order = Order(
+            spec = JobSpec(
                 entry="unpeeked.search.confined:execute",
-                brief=self.run,
+                argument=self.run,
                 cpus=self.share.cpus,
                 limit_s=self.settings.max_run_s,
                 import_limit_s=rules.import_limit_s,
@@ -110,7 +108,7 @@ class ScriptArena:
                 max_processes=rules.max_processes,
                 max_hand_in_bytes=MOST_BYTES + (16 << 20),
             )
-            outcome = self.referee.confine(setting, order, pack(files))
+            outcome = self.referee.confine(sandbox_spec, spec, pack(files))
             if outcome.ending is not Ending.FINISHED or not outcome.hand_ins:
                 raise Killed(f"its run failed: {_why(outcome)}")
             files = unpack(outcome.hand_ins[-1][1])

@@ -6,16 +6,14 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from unpeeked.errors import UnpeekedError
-from unpeeked.output import notice, write_json, write_text
-from unpeeked.plan.compose import compose_config, named_protocols
-from unpeeked.plan.planner import make_plan, rules_of
-from unpeeked.protocol import Cores
-from unpeeked.race import private_paths
-from unpeeked.records.journal import sole_writer
-from unpeeked.records.provenance import new_run
-from unpeeked.referee.cores import make_pool, physical_cores
-from unpeeked.referee.referee import Referee
+from unpeeked.core.errors import UnpeekedError
+from unpeeked.core.output import notice, write_json, write_text
+from unpeeked.core.protocol import Cores
+from unpeeked.run.compose import compose_config, named_protocols
+from unpeeked.run.plan import make_plan, rules_of
+from unpeeked.run.referee.referee import Referee
+from unpeeked.run.runner import private_paths
+from unpeeked.sandbox.cores import make_pool, physical_cores
 from unpeeked.search.engine import Arena, Engine
 from unpeeked.search.folders import Files, Killed, fingerprint, read_folder
 from unpeeked.search.ledger import START, Ledger
@@ -23,6 +21,8 @@ from unpeeked.search.page import search_page
 from unpeeked.search.scripts import ScriptArena, command_operator, grader_files
 from unpeeked.search.settings import Settings
 from unpeeked.search.tables import PIPELINE, TableArena
+from unpeeked.store.journal import sole_writer
+from unpeeked.store.provenance import new_run
 
 
 def search(settings: Settings, say: Callable[[str], None]) -> dict[str, Any]:
@@ -52,7 +52,7 @@ def search(settings: Settings, say: Callable[[str], None]) -> dict[str, Any]:
         direction = {"DIRECTION": "max" if arena.higher_is_better else "min"}
         operator = command_operator(settings, about | direction)
         with sole_writer(out / "ledger"), closing(Ledger(out / "ledger")) as ledger:
-            return _sit(Engine(settings, arena, operator, ledger), start, terms, say)
+            return _run_session(Engine(settings, arena, operator, ledger), start, terms, say)
 
 
 def summary(verdict: dict[str, Any]) -> str:
@@ -68,7 +68,7 @@ def summary(verdict: dict[str, Any]) -> str:
     )
 
 
-def _sit(
+def _run_session(
     engine: Engine, start: Files, terms: dict[str, Any], say: Callable[[str], None]
 ) -> dict[str, Any]:
     state, settings = engine.state, engine.settings

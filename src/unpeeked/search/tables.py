@@ -6,19 +6,19 @@ from pathlib import Path
 
 import numpy as np
 
-from unpeeked.datasets.splits import hold_out, split_rows
-from unpeeked.datasets.table import InMemory
-from unpeeked.errors import UnpeekedError
-from unpeeked.metrics import METRICS
-from unpeeked.plan.job import Job
-from unpeeked.plan.tables import describe
-from unpeeked.records.schema import Status
-from unpeeked.referee import hand_ins, scoring
-from unpeeked.referee.cores import Share
-from unpeeked.referee.exam import set_exam
-from unpeeked.referee.referee import Referee, verdict
+from unpeeked.core.errors import UnpeekedError
+from unpeeked.core.metrics import METRICS
+from unpeeked.data.splits import hold_out, split_rows
+from unpeeked.data.table import InMemory
+from unpeeked.run.datasets import describe
+from unpeeked.run.job import Job
+from unpeeked.run.referee import hand_ins, scoring
+from unpeeked.run.referee.referee import Referee, status_of
+from unpeeked.run.referee.tasks import make_task
+from unpeeked.sandbox.cores import Share
 from unpeeked.search.folders import Files, Killed, write_folder
 from unpeeked.search.graders import Graders
+from unpeeked.store.record import Status
 from unpeeked.systems.catalogue import python_file
 
 PIPELINE, _PREDICTIONS = "pipeline.py", "predictions.npy"
@@ -51,7 +51,7 @@ class TableArena:
         self.job = dataclasses.replace(template, dataset=describe(InMemory(name, table)))
         # The candidate predicts all three at once, shuffled, and cannot tell which row is which.
         order = split_rows(table, split)[1]
-        task, answers = set_exam(table, self.job, len(share.cores))
+        task, answers = make_task(table, self.job, len(share.cores))
         parts = {part: np.flatnonzero(np.isin(order, rows)) for part, rows in aside.items()}
         if answers.metric.name == "roc_auc" and not all(
             np.ptp(answers.truth[p]) for p in parts.values()
@@ -80,9 +80,9 @@ class TableArena:
             raise Killed(str(problem).rstrip(".")) from None
         system = dataclasses.replace(system, preload=_PRELOAD)
         job = dataclasses.replace(self.job, system=system, seed=self.job.seed + attempt)
-        outcome, answers = self.referee.sit(job, self.share)
+        outcome, answers = self.referee.run_job(job, self.share)
         last = [scoring.score(*hand_in, answers, False) for hand_in in outcome.hand_ins[-1:]]
-        status, message = verdict(outcome, last)
+        status, message = status_of(outcome, last)
         if status is not Status.OK:
             raise Killed(f"its run gave no score ({status}: {message[:300]})")
         write_folder(folder, files)

@@ -1,1 +1,8 @@
-"""The stages of dvc.yaml, and the checks on the study as a whole."""
+"""What a study may import, with the modules `analysis`, `figures` and `logs` beside this one."""
+
+from unpeeked.core.guarantees import Guarantee
+from unpeeked.core.protocol import CORRECTED, ORIGINAL, Protocol
+from unpeeked.core.standards import Standards
+from unpeeked.study.folder import Study
+
+__all__ = ["CORRECTED", "ORIGINAL", "Guarantee", "Protocol", "Standards", "Study"]

@@ -1,1 +1,1 @@
-"""The contestants: one file for each, all on the solve(task) interface."""
+"""What a system is, and how a name in `systems=[...]` leads to one."""

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from unpeeked.errors import UnpeekedError, hint
-from unpeeked.packages import installed_version
+from unpeeked.core.errors import UnpeekedError, hint
+from unpeeked.core.packages import installed_version
+from unpeeked.systems.built_in import ADAPTERS
 from unpeeked.systems.declarations import Declarations, read_declarations
 from unpeeked.systems.installed import from_entry_point, offered
 from unpeeked.systems.system import Program, System
 
-ADAPTERS = ("flaml", "autogluon", "orcetra", "constant", "reference")
 _MOST_PROGRAM_BYTES = 256 << 20
 
 
@@ -73,8 +73,8 @@ def _from_file(path: Path) -> System:
 
 
 def _adapter(name: str) -> tuple[str, Declarations]:
-    file = Path(__file__).with_name(f"{name}.py")
-    return f"unpeeked.systems.{name}", read_declarations(file.read_bytes(), file.name)
+    file = Path(__file__).parent / "adapters" / f"{name}.py"
+    return f"unpeeked.systems.adapters.{name}", read_declarations(file.read_bytes(), file.name)
 
 
 def python_file(name: str, filename: str, source: bytes) -> System:

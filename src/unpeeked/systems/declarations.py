@@ -5,14 +5,8 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from unpeeked.errors import UnpeekedError
-
-# Only these libraries are imported ahead of a job. The warm parent builds every sandbox, so
-# it must never run a contestant's own code.
-TRUSTED_LIBRARIES = frozenset(
-    {"numpy", "pandas", "scipy", "sklearn", "lightgbm", "xgboost", "catboost"}
-    | {"flaml", "autogluon", "orcetra"}
-)
+from unpeeked.core.errors import UnpeekedError
+from unpeeked.systems.built_in import LIBRARIES
 
 _NO_LIBRARY = re.compile(r"\.(__main__|conftest|tests?)\b")
 
@@ -44,10 +38,12 @@ def read_declarations(source: bytes, filename: str) -> Declarations:
             names.add(node.name)
         elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
             names.add(node.id)
+    # Only libraries that we know are imported ahead of a job. The warm parent builds every
+    # sandbox, so it must never run a contestant's own code.
     trusted = sorted(
         module
         for module in modules
-        if module.partition(".")[0] in TRUSTED_LIBRARIES and not _NO_LIBRARY.search(module)
+        if module.partition(".")[0] in LIBRARIES and not _NO_LIBRARY.search(module)
     )
     return Declarations(frozenset(names), _constants(tree), tuple(trusted))
 

@@ -7,7 +7,7 @@ from functools import cache
 from importlib import metadata
 from pathlib import Path
 
-from unpeeked.errors import UnpeekedError
+from unpeeked.core.errors import UnpeekedError
 from unpeeked.systems.declarations import read_declarations
 from unpeeked.systems.system import Program, System
 

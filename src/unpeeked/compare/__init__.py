@@ -1,0 +1,1 @@
+"""From result files or our own records to the runs table, and from that to verdicts."""

@@ -1,0 +1,163 @@
+"""The audit of one comparison: the five checks, and the paper's own analysis."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from unpeeked.compare.board import Board, make_board
+from unpeeked.compare.checks import Answer, Check, five_checks
+from unpeeked.compare.clock import clock
+from unpeeked.compare.counting import counted_runs, with_lateness
+from unpeeked.compare.paired import paired_tests
+from unpeeked.compare.runs import SPLIT
+from unpeeked.compare.standings import standings
+from unpeeked.compare.verdict import verdict
+from unpeeked.core.errors import UnpeekedError
+from unpeeked.core.labels import look_alikes
+from unpeeked.core.standards import Standards
+from unpeeked.core.text import plural
+
+_MOST_FOR_ALL_PAIRS = 8
+_MOST_CELLS = 50_000_000
+_CLOCK_COUNTS = ("over_budget", "over_budget_share", "doubled", "doubled_share", "late")
+
+
+@dataclass(frozen=True)
+class Audit:
+    """`systems` is in order of mean rank, and `datasets` has the mean scores and the winner."""
+
+    n_datasets: int
+    verdict: str
+    checks: list[Check]
+    systems: pd.DataFrame
+    pairs: pd.DataFrame
+    datasets: pd.DataFrame
+    runs: pd.DataFrame
+    ranking_survives: bool | None
+    notes: list[str]
+
+    @property
+    def failed(self) -> bool:
+        return any(check.answer is Answer.FAIL for check in self.checks)
+
+    def to_json(self) -> dict[str, Any]:
+        systems = self.systems.set_index("system")
+        return {
+            "n_datasets": self.n_datasets,
+            "verdict": self.verdict,
+            "checks": {
+                c.name: {"answer": str(c.answer), "evidence": c.evidence} for c in self.checks
+            },
+            "systems": dict(zip(systems.index, _records(systems), strict=True)),
+            "pairs": _records(self.pairs),
+            "ranking": list(self.systems.system),
+            "ranking_survives": self.ranking_survives,
+            "notes": self.notes,
+        }
+
+
+def audit_runs(
+    runs: pd.DataFrame, standards: Standards, grace_s: float | None = None, keep: str = "first"
+) -> Audit:
+    runs, duplicates = counted_runs(runs, keep)
+    runs = with_lateness(runs, grace_s)
+    splits = _count_splits(runs)
+    board = make_board(runs, standards.tie_tolerance)
+    systems = _systems_table(runs, board, duplicates, splits, standards)
+    tests = _tests(board, list(systems.system), standards)
+    checks = five_checks(runs, systems)
+    survives = _ranking_survives(systems)
+    return Audit(
+        n_datasets=len(board),
+        verdict=verdict(systems, tests, checks, survives, splits),
+        checks=checks,
+        systems=systems,
+        pairs=tests,
+        datasets=_by_dataset(runs, board),
+        runs=runs,
+        ranking_survives=survives,
+        notes=list(_notes(runs, systems, keep)),
+    )
+
+
+def _count_splits(runs: pd.DataFrame) -> int:
+    splits, systems = len(runs.drop_duplicates(SPLIT)), runs.system.nunique()
+    if splits * systems > _MOST_CELLS:
+        raise UnpeekedError(
+            f"{systems} systems hardly share any of {splits} splits. Check which "
+            "columns name the data set, the fold and the system (--columns)."
+        )
+    return splits
+
+
+def _systems_table(
+    runs: pd.DataFrame, board: Board, duplicates: pd.Series, splits: int, standards: Standards
+) -> pd.DataFrame:
+    """A row for each system, in order of mean rank."""
+    table = standings(board, standards).rename(columns={"failures": "datasets_failed"})
+    table = table.merge(clock(runs, ["system"])).set_index("system")
+    by_system = runs.groupby("system")
+    table["failures"] = by_system.size() - by_system.error.count()
+    table["missing"] = splits - by_system.size()
+    table["duplicates"] = duplicates.reindex(table.index, fill_value=0)
+    table["late"] = by_system.late.sum()
+
+    late_runs_fail = runs.assign(error=runs.error.mask(runs.late))
+    strict = make_board(late_runs_fail, standards.tie_tolerance) if runs.late.any() else board
+    table["wins_if_late_loses"] = strict.wins().sum()
+    table["mean_rank_if_late_loses"] = strict.ranks().mean()
+
+    # A system whose time or budget is unknown must not be called punctual.
+    is_timed = (runs.wall_s.notna() & runs.budget_s.notna()).groupby(runs.system).any()
+    for count in _CLOCK_COUNTS:
+        table[count] = table[count].astype(object).where(is_timed, None)
+    table = table.sort_values(["mean_rank", "wins"], ascending=[True, False], kind="stable")
+    return table.reset_index()
+
+
+def _tests(board: Board, ranking: list[str], standards: Standards) -> pd.DataFrame:
+    leader, *rivals = ranking
+    if not rivals:
+        return pd.DataFrame()
+    if len(ranking) <= _MOST_FOR_ALL_PAIRS:
+        return paired_tests(board, list(combinations(ranking, 2)), standards)
+    return paired_tests(board, [(leader, rival) for rival in rivals], standards)
+
+
+def _ranking_survives(systems: pd.DataFrame) -> bool | None:
+    """Whether the order stays the same when late runs lose. It is None if no run is timed."""
+    if systems.late.isna().all():
+        return None
+    as_run = systems.mean_rank.round(9).rank()
+    if_late_loses = systems.mean_rank_if_late_loses.round(9).rank()
+    return bool((as_run == if_late_loses).all())
+
+
+def _by_dataset(runs: pd.DataFrame, board: Board) -> pd.DataFrame:
+    scores = runs.groupby(["dataset", "system"]).score.agg(["mean", "std", "count"]).unstack()
+    about = {"metric": runs.groupby("dataset").metric.first(), "winner": board.winners()}
+    return pd.concat([pd.concat({"about": pd.DataFrame(about)}, axis=1), scores], axis=1)
+
+
+def _notes(runs: pd.DataFrame, systems: pd.DataFrame, keep: str) -> Iterator[str]:
+    if mixed := int((runs.groupby("dataset").machine.nunique() > 1).sum()):
+        yield f"On {plural(mixed, 'data set')} the compared runs were made on different hardware."
+    if systems.duplicates.sum():
+        yield f"Of duplicate runs the {keep} counts; --supersede changes that."
+    if len(systems) > _MOST_FOR_ALL_PAIRS:
+        yield "With this many systems, only the leader is tested against each of the others."
+    for role in ("system", "dataset"):
+        if alike := look_alikes(runs[role].unique()):
+            yield (
+                f'"{alike[0]}" and "{alike[1]}" differ only by case or spelling and are kept apart.'
+            )
+
+
+def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    plain = table.astype(object).where(table.notna() & ~table.isin([np.inf, -np.inf]), None)
+    return json.loads(json.dumps(plain.to_dict("records")))

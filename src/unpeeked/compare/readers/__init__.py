@@ -1,0 +1,1 @@
+"""One reader for each format of results. Each gives the runs table."""

@@ -1,0 +1,70 @@
+"""The runs table: one row for each run of one system on one split. Every comparison reads it."""
+
+import numpy as np
+import pandas as pd
+
+from unpeeked.core.errors import UnpeekedError
+from unpeeked.core.metrics import METRICS
+
+SPLIT = ["dataset", "repeat", "fold"]
+RUN = [*SPLIT, "system"]
+
+# A value that the source does not give is NaN, in columns of text too.
+TEXT_COLUMNS = (
+    "dataset",
+    "repeat",
+    "fold",
+    "system",
+    "metric",
+    "status",
+    "message",
+    "protocol",
+    # The rows that the system was given to choose a model on: test, validation or none.
+    "selection_rows",
+    "deadline",
+    "cores",
+    "guarantees",
+    "timestamp",
+    "run_id",
+    "version",
+    "machine",
+)
+NUMBER_COLUMNS = (
+    # The score is in the metric's own terms. It is NaN for a failure, and so is the error.
+    "score",
+    # The distance from a perfect score, so that lower is better for every metric.
+    "error",
+    # The error of always predicting the commonest class, or the mean.
+    "constant_error",
+    "wall_s",
+    "budget_s",
+    "grace_s",
+    # How many other records of the same job do not count.
+    "superseded",
+)
+
+
+def runs_table(columns: pd.DataFrame) -> pd.DataFrame:
+    """Gives each column its type, and adds those that are absent. Other columns are kept."""
+    absent = [name for name in (*TEXT_COLUMNS, *NUMBER_COLUMNS) if name not in columns]
+    types = dict.fromkeys(TEXT_COLUMNS, object) | dict.fromkeys(NUMBER_COLUMNS, float)
+    runs = columns.assign(**dict.fromkeys(absent, np.nan)).astype(types)
+    for name in RUN:
+        if runs[name].isna().any():
+            raise UnpeekedError(f"A run has no {name}. Fill or remove its row.")
+    if (runs.score.isna() != runs.error.isna()).any():
+        raise ValueError("A run must have both a score and an error, or neither.")
+    return runs.astype({"repeat": str, "fold": str}).reset_index(drop=True)
+
+
+def runs_from_results(results: pd.DataFrame) -> pd.DataFrame:
+    """From the table of our own results, whose metrics are all known."""
+    higher = results.metric.isin([name for name, m in METRICS.items() if m.higher_is_better])
+    return runs_table(
+        results.assign(
+            error=results.score.mask(higher, 1 - results.score),
+            constant_error=results.constant_score.mask(higher, 1 - results.constant_score),
+            message=results.message.mask(results.message == ""),
+            timestamp=results.started_at,
+        )
+    )

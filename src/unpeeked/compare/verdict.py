@@ -1,0 +1,74 @@
+"""An audit's findings, in a few sentences."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from unpeeked.compare.checks import Answer, Check
+from unpeeked.core.text import listed
+
+
+def verdict(
+    systems: pd.DataFrame,
+    tests: pd.DataFrame,
+    checks: list[Check],
+    ranking_survives: bool | None,
+    splits: int,
+) -> str:
+    """`systems` is in order of mean rank."""
+    scoreless = systems.system[systems.datasets_failed == systems.datasets]
+    if len(scoreless) == len(systems):
+        sentences = ["No run has a score."]
+    elif len(systems) == 1:
+        sentences = [f"Only {systems.system[0]} ran, so there is nothing to compare."]
+    elif systems.datasets[0] == 1:
+        sentences = list(_on_one_data_set(systems, splits))
+    else:
+        sentences = list(_on_several_data_sets(systems, tests))
+    if 0 < len(scoreless) < len(systems):
+        sentences.append(
+            f"Every data set is lost to failed or missing runs for {listed(scoreless)}."
+        )
+    if failed := [check.name for check in checks if check.answer is Answer.FAIL]:
+        sentences.append(f"The comparison fails {len(failed)} of five checks: {listed(failed)}.")
+    if ranking_survives is False:
+        sentences.append("The ranking changes when overruns count as losses.")
+    return " ".join(sentences)
+
+
+def _leaders(systems: pd.DataFrame) -> list[str]:
+    return list(systems.system[np.isclose(systems.mean_rank, systems.mean_rank[0])])
+
+
+def _on_one_data_set(systems: pd.DataFrame, splits: int) -> Iterator[str]:
+    leaders = _leaders(systems)
+    who = f"{leaders[0]} has" if len(leaders) == 1 else f"{' and '.join(leaders[:5])} share"
+    if splits > 1:
+        yield f"{who} the best mean score on this one data set."
+        yield f"Its {splits} splits share rows,"
+        yield "so they show spread and are no independent evidence."
+    else:
+        yield f"{who} the best score on this one data set."
+        yield "One split gives no measure of chance; more repeats or folds would show the spread."
+    yield "No test is possible, and nothing follows for other data sets."
+
+
+def _on_several_data_sets(systems: pd.DataFrame, tests: pd.DataFrame) -> Iterator[str]:
+    lead = systems.iloc[0]
+    shared = " (shared)" if len(_leaders(systems)) > 1 else ""
+    yield (
+        f"{lead.system} has the best mean rank{shared} and wins "
+        f"{lead.wins} of {lead.datasets} data sets."
+    )
+    own = tests[tests.system == lead.system]
+    beaten = own.significant & (own.rank_biserial > 0)
+    if beaten.any():
+        yield f"It is significantly better than {listed(own.rival[beaten])}."
+    if not beaten.all():
+        yield f"It is not shown to be better than {listed(own.rival[~beaten])};"
+        detectable = own.detectable_advantage[~beaten].max()
+        if np.isnan(detectable):
+            yield "these data sets are too few, or too alike, for the test to find a difference."
+        else:
+            yield f"this sample could have shown a difference in error of {detectable:.0%}."

@@ -1,0 +1,33 @@
+"""Writes tables as CSV that a spreadsheet can open safely."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from unpeeked.core.output import replacing
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def write_csv(file: Path, table: pd.DataFrame) -> None:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    texts = {
+        name: column.map(_escape_formula)
+        for name, column in table.items()
+        if column.dtype == object
+    }
+    with replacing(file) as draft:
+        table.assign(**texts).to_csv(draft, index=False, lineterminator="\n", errors="replace")
+
+
+def unescape_formula(text: str) -> str:
+    """Takes off the apostrophe that `write_csv` added."""
+    return text[1:] if text.startswith("'") and _is_formula(text) else text
+
+
+def _escape_formula(value: object) -> object:
+    return f"'{value}" if isinstance(value, str) and _is_formula(value) else value
+
+
+def _is_formula(text: str) -> bool:
+    return text.lstrip("'").startswith(_FORMULA_STARTS)

@@ -1,0 +1,52 @@
+"""Writes derived files whole or not at all."""
+
+import errno
+import json
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from unpeeked.core.errors import UnpeekedError
+from unpeeked.core.text import printable
+
+
+def notice(message: str) -> None:
+    print("note:", printable(message), file=sys.stderr)
+
+
+@contextmanager
+def replacing(file: Path) -> Iterator[Path]:
+    draft = file.with_name(f".{os.getpid()}.{file.name}")
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield draft
+            draft.replace(file)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as problem:
+        raise cannot_write(file, problem) from None
+
+
+def write_bytes(file: Path, content: bytes) -> None:
+    with replacing(file) as draft:
+        draft.write_bytes(content)
+
+
+def write_text(file: Path, text: str) -> None:
+    write_bytes(file, text.encode(errors="replace"))
+
+
+def write_json(file: Path, value: object) -> None:
+    write_text(file, json.dumps(value, indent=2, allow_nan=False) + "\n")
+
+
+def cannot_write(place: Path, problem: OSError) -> UnpeekedError:
+    full = problem.errno in (errno.ENOSPC, errno.EDQUOT)
+    fix = "Free some space" if full else "Fix that or choose another out="
+    return UnpeekedError(
+        f"Cannot write to {place}: {problem.strerror}. {fix}, then run the same command: "
+        "finished jobs are kept."
+    )

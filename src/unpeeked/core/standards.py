@@ -1,0 +1,29 @@
+"""The standards of evidence: the `analysis.` keys of the configuration."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Annotated
+
+from annotated_types import Ge, Gt, Lt
+
+
+@dataclass
+class Standards:
+    confidence: Annotated[float, Gt(0), Lt(1)] = 0.95
+    resamples: Annotated[int, Gt(0)] = 10_000
+    tie_tolerance: Annotated[float, Ge(0)] = 1e-6
+    fewest_tables: Annotated[int, Gt(0)] = 20
+    fewest_bias_tables: Annotated[int, Gt(0)] = 10
+    equivalence_margin: Annotated[float, Gt(0)] = 0.05
+    overrun_ratio: Annotated[float, Gt(0)] = 1.5
+
+    @property
+    def alpha(self) -> float:
+        return 1 - self.confidence
+
+
+class Supersede(StrEnum):
+    """Which record counts. With FIRST, running a job again cannot improve its result."""
+
+    FIRST = "first"
+    LAST = "last"

@@ -1,0 +1,99 @@
+"""What is wrong, or looks wrong, with a user's table and its splits."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from unpeeked.core.errors import UnpeekedError
+from unpeeked.core.labels import look_alikes
+from unpeeked.core.task import Kind
+from unpeeked.data.splits import Split, split_rows
+from unpeeked.data.table import Table, as_numbers, is_category
+
+_ID_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|index|key|uuid|rownames|row)($|[\W_]))|[a-z]I[dD]$|^column 1$"
+)
+
+
+def inspect(table: Table, splits: Sequence[Split], metric: str) -> list[str]:
+    """Returns warnings. Raises where no right score could come out."""
+    if metric == "rmsle" and table.y.min() < 0:
+        raise UnpeekedError(
+            f"rmsle needs targets of 0 or more, and one is {table.y.min():g}. Use rmse."
+        )
+    warnings = [*table.warnings, *_about_columns(table)]
+    rows = pd.util.hash_pandas_object(pd.concat([table.X, table.y], axis=1), index=False).to_numpy()
+    for index, split in enumerate(splits):
+        train, test = split_rows(table, split)
+        if table.kind is Kind.CLASSIFICATION:
+            warnings += _about_classes(table.y, train, test, metric)
+        if index == 0 and (twins := int(np.isin(rows[test], rows[train]).sum())):
+            warnings.append(
+                f"{twins} of {len(test)} test rows are duplicates of training rows, which rewards "
+                "memorising; if they are the same cases, remove them or split with group="
+            )
+    return list(dict.fromkeys(warnings))
+
+
+def _about_columns(table: Table) -> Iterator[str]:
+    for name, column in [*table.X.items(), (table.y.name, table.y)]:
+        if is_category(column) and (alike := look_alikes(map(str, column.cat.categories))):
+            pair = " and ".join(map(repr, alike))
+            yield f'in "{name}", {pair} differ only by case or spelling and are kept apart'
+    for name, column in table.X.items():
+        if column.isna().all():
+            yield f'"{name}" is missing in every row'
+        elif _copies(column, table):
+            yield (
+                f'"{name}" copies the target, so scores will be too good; '
+                f"leave it out with drop={name}"
+            )
+        elif _is_row_id(str(name), column, table):
+            yield (
+                f'"{name}" looks like a row id and is used as a feature; '
+                f"leave it out with drop={name}"
+            )
+
+
+def _is_row_id(name: str, column: pd.Series, table: Table) -> bool:
+    if not column.is_unique or (table.times is not None and table.times.name == name):
+        return False
+    if is_category(column):
+        return True
+    if not pd.api.types.is_numeric_dtype(column) or not (column % 1 == 0).all():
+        return False
+    consecutive = column.max() - column.min() < 1.1 * len(column)
+    return bool(consecutive or column.is_monotonic_increasing or _ID_NAME.search(name))
+
+
+def _copies(column: pd.Series, table: Table) -> bool:
+    known = column.notna().to_numpy()
+    x, y = as_numbers(column)[known], as_numbers(table.y)[known]
+    if known.mean() < 0.5 or len(np.unique(x)) < 2 or len(np.unique(y)) < 2:
+        return False
+    if table.kind is Kind.CLASSIFICATION:
+        pairs = pd.DataFrame({"x": x, "y": y}).drop_duplicates()
+        return pairs.x.is_unique and pairs.y.is_unique
+    return bool(abs(pd.Series(x).corr(pd.Series(y), method="spearman")) > 0.9999)
+
+
+def _about_classes(y: pd.Series, train: np.ndarray, test: np.ndarray, metric: str) -> Iterator[str]:
+    learnt, tested = set(y.iloc[train]), set(y.iloc[test])
+    if len(learnt) < 2 or (metric == "roc_auc" and len(tested) < 2):
+        part = "training" if len(learnt) < 2 else "test"
+        raise UnpeekedError(
+            f"the {part} rows of a split have only one class, so {metric} means nothing there. "
+            "Use fewer folds, another split or more rows."
+        )
+    for label in sorted(tested - learnt, key=str)[:3]:
+        yield (
+            f'the class "{label}" is missing from the training rows of a '
+            "split, so no system can learn it"
+        )
+    for label in sorted(learnt - tested, key=str)[:3]:
+        yield (
+            f'the class "{label}" is missing from the test rows of a split, '
+            "so it is not scored there"
+        )

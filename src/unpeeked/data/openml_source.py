@@ -1,0 +1,127 @@
+"""OpenML data sets, tasks and suites, each downloaded once into a cache of our own."""
+
+import dataclasses
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from unpeeked.core.digest import digest
+from unpeeked.core.downloads import cache_folder
+from unpeeked.core.errors import UnpeekedError
+from unpeeked.core.task import Kind
+from unpeeked.data.files import read_parquet
+from unpeeked.data.roles import Roles, assign_roles
+from unpeeked.data.table import Table
+
+_REFERENCE = re.compile(r"openml(?:-(task|suite))?:(\d+)")
+
+
+@dataclass(frozen=True)
+class OpenML:
+    kind: str
+    number: int
+    roles: Roles
+    timeout_s: float
+
+    @property
+    def name(self) -> str:
+        """With the id, since OpenML's names repeat."""
+        label = f"{'task-' if self.kind == 'task' else ''}{self.number}"
+        return f"{self._about()['name'] if self.cached else 'openml'}-{label}"
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        return (str(cache_folder()),)
+
+    @property
+    def cached(self) -> bool:
+        return self._folder.is_dir()
+
+    @property
+    def _folder(self) -> Path:
+        server = os.environ.get("UNPEEKED_OPENML_SERVER")
+        return (
+            cache_folder()
+            / f"openml{'-' + digest(server)[:8] if server else ''}/{self.kind}-{self.number}"
+        )
+
+    def load(self) -> Table:
+        about = self._about()
+        target = self.roles.target or about["target"]
+        frame = read_parquet(self._folder / "table.parquet")
+        if not target or ("," in target and target not in frame):
+            have = f"several default targets ({target})" if target else "no default target"
+            raise UnpeekedError(f"{self.name} has {have}. Set one with target=NAME.")
+        for name, order in about["categories"].items():
+            frame[name] = pd.Categorical(frame[name].astype(object), order)
+        numeric = target in frame and frame[target].dtype.kind in "fiu"
+        stated = about.get("kind") or (Kind.REGRESSION if numeric else Kind.CLASSIFICATION)
+        roles = dataclasses.replace(self.roles, target=target, kind=self.roles.kind or Kind(stated))
+        table = assign_roles(frame, roles, self.name)
+        if self.kind != "task" or roles.group or roles.time:
+            return table
+        return dataclasses.replace(
+            table, given_splits=self._splits(frame[target].notna().to_numpy())
+        )
+
+    def tasks(self) -> list["OpenML"]:
+        """Of a suite."""
+        return [dataclasses.replace(self, kind="task", number=n) for n in self._about()["tasks"]]
+
+    def _splits(self, kept: np.ndarray) -> dict[tuple[int, int], tuple[np.ndarray, np.ndarray]]:
+        position = np.cumsum(kept) - 1
+        with np.load(self._folder / "splits.npz") as stored:
+            rows = {tuple(map(int, k.split())): position[v[kept[v]]] for k, v in stored.items()}
+        return {(r, f): (rows[r, f, 0], rows[r, f, 1]) for r, f, _ in rows}
+
+    def _about(self) -> dict[str, Any]:
+        if not self.cached:
+            self._download()
+        return json.loads((self._folder / "about.json").read_text())
+
+    def _download(self) -> None:
+        subject = f"OpenML {self.kind} {self.number}"
+        try:
+            self._folder.parent.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=self._folder.parent) as scratch:
+                (draft := Path(scratch, "draft")).mkdir()
+                module = ["-m", "unpeeked.data.openml_download"]
+                command = [sys.executable, "-P", *module, self.kind, str(self.number), str(draft)]
+                done = subprocess.run(
+                    command, capture_output=True, text=True, timeout=self.timeout_s
+                )
+                if done.returncode:
+                    reason = [f"exit code {done.returncode}", *done.stderr.strip().splitlines()][-1]
+                    raise UnpeekedError(
+                        f"{subject} cannot be had: {reason}. Check the id and the network."
+                    )
+                if not self.cached:
+                    draft.rename(self._folder)
+        except subprocess.TimeoutExpired:
+            raise UnpeekedError(
+                f"{subject} did not arrive in {self.timeout_s:g} s. Raise download_timeout_s."
+            ) from None
+        except OSError as problem:
+            raise UnpeekedError(
+                f"{subject} cannot be stored in {cache_folder()}: {problem.strerror}. "
+                "Set UNPEEKED_CACHE to another folder."
+            ) from None
+
+
+def openml_sources(reference: str, roles: Roles, timeout_s: float) -> list[OpenML]:
+    """For `openml:ID`, `openml-task:ID` and `openml-suite:ID`."""
+    if not (match := _REFERENCE.fullmatch(reference)):
+        raise UnpeekedError(
+            f'"{reference}" is no OpenML id. Write openml:ID, openml-task:ID or openml-suite:ID.'
+        )
+    source = OpenML(match[1] or "dataset", int(match[2]), roles, timeout_s)
+    return source.tasks() if source.kind == "suite" else [source]

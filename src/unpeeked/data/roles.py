@@ -1,0 +1,139 @@
+"""From a user's data frame to a Table: which column is what, and what the classes are."""
+
+import dataclasses
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from unpeeked.core.errors import UnpeekedError, hint
+from unpeeked.core.labels import label_text
+from unpeeked.core.task import Kind
+from unpeeked.data.table import Table, is_category, make_table, typed_column
+
+FEWEST_ROWS, MOST_CELLS, MOST_CLASSES = 10, 100_000_000, 1000
+# Whole numbers with at most this many values are taken for classes, unless kind= says otherwise.
+_MOST_NUMERIC_CLASSES = 20
+
+
+@dataclass(frozen=True)
+class Roles:
+    target: str | None = None
+    kind: Kind | None = None
+    group: str | None = None
+    time: str | None = None
+    drop: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+
+    def check(self, columns: list[str], name: str) -> str:
+        """Returns the target, once every named column is known to be there."""
+        if self.target is None:
+            raise UnpeekedError(f"{name} needs a target. Set target=NAME. {hint('', columns)}")
+        single = {"target": self.target, "group": self.group, "time": self.time}
+        several = [(key, c) for key in ("drop", "categorical") for c in getattr(self, key)]
+        for key, column in [*single.items(), *several]:
+            if column is not None and column not in columns:
+                raise UnpeekedError(
+                    f'{name} has no column "{column}". {hint(column, columns)} '
+                    f"Set it with {key}=NAME."
+                )
+        if self.target in (*self.drop, self.group, self.time):
+            raise UnpeekedError(f'"{self.target}" is the target, so it can have no other role.')
+        return self.target
+
+
+def check_cells(cells: int, name: str) -> None:
+    if cells > MOST_CELLS:
+        raise UnpeekedError(
+            f"{name} has {cells:,} cells, over the limit of {MOST_CELLS:,}. Use a sample."
+        )
+
+
+def assign_roles(frame: pd.DataFrame, roles: Roles, name: str, left_out: int = 0) -> Table:
+    """`left_out` counts rows without a target that the reader has already removed."""
+    check_cells(frame.size, name)
+    target = roles.check(list(frame.columns), name)
+    gaps = left_out + int(frame[target].isna().sum())
+    frame = frame[frame[target].notna()].reset_index(drop=True)
+    if len(frame) < FEWEST_ROWS:
+        raise UnpeekedError(
+            f'{name} has {len(frame)} rows with a "{target}". It needs {FEWEST_ROWS}.'
+        )
+    kind = roles.kind or _kind_of(frame[target], target in roles.categorical)
+    read = _classes if kind is Kind.CLASSIFICATION else _quantities
+    frame[target] = read(frame[target], f'In {name}, the target "{target}"')
+    for column in set(roles.categorical) - {target}:
+        frame[column] = frame[column].astype(object).map(label_text, na_action="ignore")
+    unused = {*roles.drop, *filter(None, [roles.group])}
+    table = make_table(frame.drop(columns=list(unused)), target, kind)
+    if table.X.shape[1] == 0:
+        raise UnpeekedError(f"{name} has no column but its target. Check its separator, and drop=.")
+    return dataclasses.replace(
+        table,
+        groups=_complete(frame, roles.group, name),
+        times=_times(frame, roles.time, name),
+        warnings=(f'{gaps} rows have no "{target}" and are left out',) if gaps else (),
+    )
+
+
+def _kind_of(y: pd.Series, declared: bool) -> Kind:
+    if declared or types.is_bool_dtype(y) or not types.is_numeric_dtype(y):
+        return Kind.CLASSIFICATION
+    few = y.nunique() <= min(_MOST_NUMERIC_CLASSES, len(y) // 2) and (y % 1 == 0).all()
+    return Kind.CLASSIFICATION if few else Kind.REGRESSION
+
+
+def _classes(y: pd.Series, subject: str) -> pd.Series:
+    """Labels that are spelt differently but mean the same, such as 1 and 1.0, become one."""
+    texts = y.astype(object).map(label_text)
+    declared = [label_text(label) for label in y.cat.categories] if is_category(y) else None
+    present = set(texts)
+    if len(present) < 2:
+        raise UnpeekedError(f"{subject} has only one class. Choose another target.")
+    if len(present) > min(MOST_CLASSES, len(y) / 2):
+        raise UnpeekedError(
+            f"{subject} has {len(present)} classes in {len(y)} rows, such as {texts.iloc[0]!r}. "
+            "If it is a quantity, write it as plain numbers and set kind=regression."
+        )
+    values: dict[str, object] = {text: text for text in present}
+    if present <= {"True", "False"}:
+        values = {text: text == "True" for text in present}
+    elif all(
+        text.lstrip("-").isdecimal() and len(text) < 18 and str(int(text)) == text
+        for text in present
+    ):
+        values = {text: int(text) for text in present}
+    order = [values[t] for t in dict.fromkeys(declared) if t in present] if declared else None
+    return pd.Series(pd.Categorical(texts.map(values), order))
+
+
+def _quantities(y: pd.Series, subject: str) -> pd.Series:
+    numbers = pd.to_numeric(y.astype(object), errors="coerce").astype(float)
+    if not (sound := np.isfinite(numbers) & (numbers.abs() < 1e100)).all():
+        raise UnpeekedError(
+            f'{subject} holds "{y[~sound].iloc[0]}", which is no finite number. Correct it, or '
+            "set kind=classification with a metric for classes."
+        )
+    return numbers
+
+
+def _complete(frame: pd.DataFrame, column: str | None, name: str) -> pd.Series | None:
+    if column is not None and (gaps := frame[column].isna().sum()):
+        raise UnpeekedError(
+            f'In {name}, {gaps} rows have no "{column}" to split by. Fill or remove them.'
+        )
+    return None if column is None else typed_column(frame[column])
+
+
+def _times(frame: pd.DataFrame, column: str | None, name: str) -> pd.Series | None:
+    times = _complete(frame, column, name)
+    if times is None or not is_category(times):
+        return times
+    dates = pd.to_datetime(times.astype(str), errors="coerce", format="ISO8601", utc=True)
+    if dates.isna().any():
+        raise UnpeekedError(
+            f'In {name}, the time "{times[dates.isna()].iloc[0]}" is neither a number nor a date. '
+            "Write dates as YYYY-MM-DD."
+        )
+    return dates

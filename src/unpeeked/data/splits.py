@@ -1,0 +1,120 @@
+"""Which rows train, which select and which test."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from unpeeked.core.errors import UnpeekedError
+from unpeeked.core.metrics import Array
+from unpeeked.core.task import Kind
+from unpeeked.data.table import Table, as_numbers
+
+
+@dataclass(frozen=True)
+class Split:
+    """One fold of one repeat. With one fold, `test_share` of the rows are held out."""
+
+    seed: int
+    test_share: float
+    stratify: bool
+    folds: int = 1
+    repeat: int = 0
+    fold: int = 0
+
+
+def split_rows(table: Table, split: Split) -> tuple[Array, Array]:
+    """The training and the test rows, by position."""
+    rows = np.arange(len(table.y))
+    if table.given_splits is not None:
+        if (split.repeat, split.fold) not in table.given_splits:
+            repeats, folds = (last + 1 for last in max(table.given_splits))
+            raise UnpeekedError(
+                f"the task defines repeats={repeats} folds={folds}. Ask for no more."
+            )
+        train, test = table.given_splits[split.repeat, split.fold]
+        return train, _shuffled(test, split)
+    if split.folds == 1:
+        return hold_out(table, rows, split.test_share, split)
+    train, test = _fold(table, rows, split)
+    return train, _shuffled(test, split)
+
+
+def hold_out(table: Table, rows: Array, share: float, split: Split) -> tuple[Array, Array]:
+    """Sets `share` of `rows` aside, keeping groups whole and the future out of the past."""
+    from sklearn import model_selection
+
+    seed = split.seed + split.repeat
+    if table.times is not None:
+        times = as_numbers(table.times)[rows]
+        return _around(rows, times, np.quantile(times, 1 - share, method="higher"), np.inf)
+    if table.groups is not None:
+        groups = as_numbers(table.groups)[rows]
+        _need_groups(groups, 2)
+        held = min(int(np.ceil(share * len(np.unique(groups)))), len(np.unique(groups)) - 1)
+        splitter = model_selection.GroupShuffleSplit(1, test_size=held, random_state=seed)
+        kept, aside = next(splitter.split(rows, groups=groups))
+        return rows[kept], _shuffled(rows[aside], split)
+    if np.ceil(share * len(rows)) >= len(rows) - 1:
+        raise UnpeekedError(f"holding out {share:.0%} leaves no rows to train on. Hold out less.")
+    strata = _strata(table, rows, 2) if split.stratify else None
+    if strata is not None and len(np.unique(strata)) > int(min(share, 1 - share) * len(rows)):
+        strata = None
+    kept, aside = model_selection.train_test_split(
+        rows, test_size=share, random_state=seed, stratify=strata
+    )
+    return kept, aside
+
+
+def _fold(table: Table, rows: Array, split: Split) -> tuple[Array, Array]:
+    from sklearn import model_selection
+
+    if split.folds > len(rows):
+        raise UnpeekedError(f"it has {len(rows)} rows, too few for folds={split.folds}. Lower it.")
+    if table.times is not None:
+        times = as_numbers(table.times)
+        marks = np.arange(1, split.folds + 1) / (split.folds + 1)
+        edges = [*np.quantile(times, marks, method="higher"), np.inf]
+        return _around(rows, times, edges[split.fold], edges[split.fold + 1])
+    options = {"n_splits": split.folds, "shuffle": True, "random_state": split.seed + split.repeat}
+    strata = _strata(table, rows, split.folds) if split.stratify else None
+    if table.groups is not None:
+        groups = as_numbers(table.groups)
+        _need_groups(groups, split.folds)
+        folds = model_selection.GroupKFold(**options).split(rows, groups=groups)
+    elif strata is not None and np.bincount(strata).max() >= split.folds:
+        folds = model_selection.StratifiedKFold(**options).split(rows, strata)
+    else:
+        folds = model_selection.KFold(**options).split(rows)
+    train, test = list(folds)[split.fold]
+    return train, test
+
+
+def _around(rows: Array, times: Array, start: float, end: float) -> tuple[Array, Array]:
+    """The rows before `start` and those from `start` up to `end`, each in time order."""
+    order = np.argsort(times, kind="stable")
+    rows, times = rows[order], times[order]
+    before, after = rows[times < start], rows[(times >= start) & (times < end)]
+    if not len(before) or not len(after):
+        raise UnpeekedError("its time column has too few distinct values. Use fewer folds.")
+    return before, after
+
+
+def _strata(table: Table, rows: Array, fewest: int) -> Array | None:
+    """Class codes. A class too rare to spread over the parts travels with the commonest."""
+    if table.kind is not Kind.CLASSIFICATION:
+        return None
+    codes = table.y.cat.codes.to_numpy()[rows]
+    counts = np.bincount(codes)
+    return np.where(counts[codes] < fewest, counts.argmax(), codes)
+
+
+def _need_groups(groups: Array, fewest: int) -> None:
+    if (count := len(np.unique(groups))) < fewest:
+        raise UnpeekedError(
+            f"the split needs {fewest} groups and has {count}. Use fewer folds or another group."
+        )
+
+
+def _shuffled(rows: Array, split: Split) -> Array:
+    # In a file sorted by its target, the order of the test rows would give their labels away.
+    return np.random.default_rng(split.seed + split.repeat).permutation(rows)

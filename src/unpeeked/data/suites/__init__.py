@@ -1,0 +1,23 @@
+"""The register of suites: named sets of tables."""
+
+from collections.abc import Sequence
+
+from unpeeked.core.errors import UnpeekedError, hint
+from unpeeked.data.suites.embedded import CATALOGUES, embedded_sources
+from unpeeked.data.table import Source
+
+_OPENML_513 = "openml513"
+
+
+def suite_sources(
+    catalogue: str, tables: list[str], subset: int | None, subset_seed: int, timeout_s: float
+) -> Sequence[Source]:
+    if catalogue in CATALOGUES:
+        return embedded_sources(catalogue, tables)
+    if catalogue == _OPENML_513:
+        # It imports an HTTP client, which no other suite needs.
+        from unpeeked.data.suites.openml513 import openml513_sources
+
+        return openml513_sources(tables, subset, subset_seed, timeout_s)
+    choices = hint(catalogue, [*CATALOGUES, _OPENML_513])
+    raise UnpeekedError(f'suite.catalogue cannot be "{catalogue}". {choices}')

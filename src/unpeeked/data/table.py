@@ -1,0 +1,101 @@
+"""A table with a target, in the one shape that the rest of the package handles."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from unpeeked.core.digest import canonical
+from unpeeked.core.task import Kind
+
+
+@dataclass(frozen=True)
+class Table:
+    """Text columns and class labels are categorical, in their declared order."""
+
+    X: pd.DataFrame
+    y: pd.Series
+    kind: Kind
+    groups: pd.Series | None = None
+    times: pd.Series | None = None
+    # An OpenML task's own training and test rows, by repeat and fold.
+    given_splits: Mapping[tuple[int, int], tuple[np.ndarray, np.ndarray]] | None = None
+    warnings: tuple[str, ...] = ()
+
+    def fingerprint(self) -> str:
+        """A hash of the content, the same for any file format and any pandas version."""
+        sha = hashlib.sha256(canonical([self.kind, len(self.y)]).encode())
+        roles = {"target": self.y, "groups": self.groups, "times": self.times}
+        columns = [*self.X.items(), *((f"<{k}>", v) for k, v in roles.items() if v is not None)]
+        for name, column in columns:
+            levels = [str(c) for c in column.cat.categories] if is_category(column) else None
+            values = as_numbers(column)
+            sha.update(canonical([name, levels]).encode())
+            # NaN has many bit patterns, and zero has two.
+            sha.update(np.where(np.isnan(values), np.nan, values + 0.0).astype("<f8").tobytes())
+        for _, parts in sorted((self.given_splits or {}).items()):
+            sha.update(b"|".join(rows.astype("<i8").tobytes() for rows in parts))
+        return sha.hexdigest()
+
+
+class Source(Protocol):
+    """Somewhere a table can be loaded from. Hashable, small and cheap to make."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        """The files and folders that hold its labels."""
+
+    def load(self) -> Table: ...
+
+
+@dataclass(frozen=True, eq=False)
+class InMemory:
+    """A source for a table that is already loaded, such as one sent to another machine."""
+
+    name: str
+    table: Table
+    paths: tuple[str, ...] = ()
+
+    def load(self) -> Table:
+        return self.table
+
+
+def is_category(column: pd.Series) -> bool:
+    return isinstance(column.dtype, pd.CategoricalDtype)
+
+
+def as_numbers(column: pd.Series) -> np.ndarray:
+    """Category codes (-1 where missing), seconds for dates, and the values of the rest."""
+    if is_category(column):
+        return np.asarray(column.cat.codes, dtype=float)
+    if types.is_datetime64_any_dtype(column):
+        column = (column - pd.Timestamp(0, tz=column.dt.tz)).dt.total_seconds()
+    return np.asarray(column.to_numpy(dtype=float, na_value=np.nan))
+
+
+def typed_column(column: pd.Series) -> pd.Series:
+    """Numbers, booleans, dates and categories stay as they are; the rest become categories."""
+    if is_category(column) or types.is_datetime64_any_dtype(column):
+        return column
+    if types.is_timedelta64_dtype(column):
+        return column.dt.total_seconds()
+    if types.is_numeric_dtype(column):
+        return column if isinstance(column.dtype, np.dtype) else column.astype(float)
+    return column.astype(object).map(str, na_action="ignore").astype("category")
+
+
+def make_table(frame: pd.DataFrame, target: str, kind: Kind) -> Table:
+    """Rows keep their order; those without a target go."""
+    frame = frame[frame[target].notna()].reset_index(drop=True)
+    X = pd.DataFrame({str(n): typed_column(c) for n, c in frame.items() if n != target})
+    y = frame[target].rename(str(target))
+    if kind is Kind.REGRESSION:
+        return Table(X, y.astype(float), kind)
+    return Table(X, y.astype("category").cat.remove_unused_categories(), kind)

@@ -1,1 +1,0 @@
-"""From a typed configuration to jobs, each with its key."""

@@ -1,1 +1,0 @@
-"""Our records and other people's files, as tidy tables."""

@@ -1,0 +1,136 @@
+"""The typed schema of the configuration. Its default values are in conf/."""
+
+from itertools import product
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
+
+from unpeeked.core.errors import UnpeekedError, choose
+from unpeeked.core.guarantees import EVERY_GUARANTEE, Guarantee
+from unpeeked.core.protocol import Cores, Deadline, Protocol, Selection
+from unpeeked.core.standards import Standards, Supersede
+from unpeeked.core.validation import Schema
+from unpeeked.data.encoding import Preprocess
+from unpeeked.systems.catalogue import SystemConfig
+
+BOTH = "both"
+DECIMAL_MARKS = {"point": ".", "comma": ","}
+
+Seed = Annotated[int, Field(ge=0, lt=2**31)]
+Share = Annotated[float, Field(gt=0, lt=1)]
+# Hydra reads a column called `True` as a boolean.
+Name = Annotated[str, BeforeValidator(lambda name: str(name) if isinstance(name, bool) else name)]
+
+
+class ProtocolConfig(Schema):
+    selection: Literal["test", "validation", "both"]
+    deadline: Literal["cooperative", "external", "both"]
+    cores: Literal["shared", "pinned", "both"]
+
+    def cells(self) -> list[Protocol]:
+        """One protocol, or several where a switch says `both`."""
+        selections = [choice for choice in Selection if self.selection in (choice, BOTH)]
+        deadlines = [choice for choice in Deadline if self.deadline in (choice, BOTH)]
+        cores = [choice for choice in Cores if self.cores in (choice, BOTH)]
+        return [Protocol(*switches) for switches in product(selections, deadlines, cores)]
+
+
+class SuiteConfig(Schema):
+    name: str
+    catalogue: str
+    tables: list[str] = Field(default_factory=list)
+    subset: int | None = None
+    subset_seed: Seed = 0
+
+
+class ExecutorConfig(Schema):
+    """Where jobs run. None of this is part of a job's key."""
+
+    kind: Literal["local", "dask", "slurm"] = "local"
+    address: str | None = None
+    nodes: PositiveInt | None = None
+    wait_s: PositiveFloat = 60
+    slurm: dict[str, Any] = Field(default_factory=dict)
+
+
+class SideConfig(Schema):
+    """A side experiment of the full factorial. What it leaves unset is as in the main one."""
+
+    protocols: list[str]
+    systems: list[str] = Field(default_factory=list)
+    tables: list[str] = Field(default_factory=list)
+    seed: Seed | None = None
+    budget_s: PositiveFloat | None = None
+
+
+class Config(Schema):
+    protocol: ProtocolConfig
+    beside: list[str]
+    side: dict[str, SideConfig] | None = None
+
+    suite: SuiteConfig | None = None
+    data: Any = None
+    target: Any = None
+    kind: str | None = None
+    group: Name | None = None
+    time: Name | None = None
+    drop: list[Name] = Field(default_factory=list)
+    categorical: list[Name] = Field(default_factory=list)
+    decimal: Literal["point", "comma"] | None = None
+    download_timeout_s: PositiveFloat
+    preprocess: Preprocess
+    metric: Any = None
+    test_share: Share
+    validation_share: Share
+    split_seed: Seed
+    repeats: PositiveInt
+    folds: PositiveInt
+
+    systems: list[str]
+    system: dict[str, SystemConfig]
+    versions: dict[str, str] = Field(default_factory=dict)
+    seed: Seed
+
+    budget_s: PositiveFloat
+    grace_s: Annotated[float, Field(ge=0, lt=2**31)]
+    safety_factor: Annotated[float, Field(ge=1)]
+    import_limit_s: PositiveFloat
+    workers: PositiveInt
+    cores_per_job: PositiveInt
+    memory_mb: PositiveInt
+    max_processes: PositiveInt
+    waive: Any
+    expose: list[str]
+
+    executor: ExecutorConfig = Field(default_factory=ExecutorConfig)
+    out: str
+    records: str | None = None
+    supersede: Supersede
+    analysis: Standards = Field(default_factory=Standards)
+
+    @model_validator(mode="after")
+    def _check_what_types_cannot_say(self) -> Self:
+        if not self.systems:
+            raise UnpeekedError("systems is empty. Name at least one, as in 'systems=[flaml]'.")
+        if self.group and self.time:
+            raise UnpeekedError("group= and time= are two ways to split. Keep one.")
+        if self.time and self.repeats > 1:
+            raise UnpeekedError("A split by time is the same in every repeat. Use folds= instead.")
+        self.guards()
+        return self
+
+    def guards(self) -> frozenset[Guarantee]:
+        waived = as_list(self.waive)
+        if "all" in waived:
+            return frozenset()
+        return EVERY_GUARANTEE - {choose(Guarantee, name, "waive") for name in waived}
+
+    def records_folder(self) -> Path:
+        return Path(self.records or Path(self.out, "records")).expanduser()
+
+
+def as_list(value: object) -> list[str]:
+    """For the keys that take one name or a list of them."""
+    values = value if isinstance(value, list) else [value]
+    return [str(item) for item in values if item is not None]

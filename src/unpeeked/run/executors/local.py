@@ -1,0 +1,75 @@
+"""Runs jobs on this machine, one worker for each share of cores."""
+
+import dataclasses
+import threading
+import time
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager
+
+from unpeeked.run.job import Job
+from unpeeked.run.referee.referee import Referee
+from unpeeked.sandbox.cores import Pool, Share
+from unpeeked.store.record import Record
+
+
+class Crowding:
+    """A stopwatch that runs while two or more jobs do."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._running, self._total, self._since = 0, 0.0, 0.0
+
+    @contextmanager
+    def watch(self) -> Iterator[list[float]]:
+        """Yields a list that holds the seconds with a neighbour once the block has ended."""
+        seconds = [-self._step(+1)]
+        try:
+            yield seconds
+        finally:
+            seconds[0] += self._step(-1)
+
+    def _step(self, change: int) -> float:
+        with self._lock:
+            now = time.monotonic()
+            self._total += now - self._since if self._running > 1 else 0.0
+            self._running, self._since = self._running + change, now
+            return self._total
+
+
+def run_locally(
+    jobs: Sequence[Job], referee: Referee, pool: Pool, halt: threading.Event
+) -> Generator[Record, None, None]:
+    """Yields records as they come. Once `halt` is set, only the running jobs are finished."""
+    crowding = Crowding()
+
+    def run_and_score(job: Job, share: Share) -> Record:
+        with crowding.watch() as seconds:
+            record = referee.run_and_score(job, share)
+        return dataclasses.replace(record, neighbour_s=min(seconds[0], record.wall_s))
+
+    idle = list(range(len(pool.shares)))
+    running: dict[Future[Record], int] = {}
+
+    def collect() -> Iterator[Record]:
+        done = wait(running, return_when=FIRST_COMPLETED).done
+        # Records first: one worker's error must not lose another's finished job.
+        for future in sorted(done, key=lambda future: future.exception() is not None):
+            idle.append(running.pop(future))
+            yield future.result()
+
+    with ThreadPoolExecutor(len(idle)) as threads, ExitStack() as on_failure:
+        # Closing the referee ends the running jobs, so that their threads can be joined.
+        on_failure.callback(referee.close)
+        referee.warm((job, pool.share(0, job.cores)) for job in jobs)
+        for index, job in enumerate(jobs):
+            changing = index > 0 and job.cores is not jobs[index - 1].cores
+            while not idle or (changing and running):
+                yield from collect()
+            if halt.is_set():
+                break
+            worker = idle.pop(0)
+            running[threads.submit(run_and_score, job, pool.share(worker, job.cores))] = worker
+        while running:
+            yield from collect()
+        on_failure.pop_all()

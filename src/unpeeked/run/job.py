@@ -1,0 +1,94 @@
+"""A job, and the key under which its record is found again."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from unpeeked.core.digest import digest
+from unpeeked.core.guarantees import EVERY_GUARANTEE, Guarantee
+from unpeeked.core.protocol import Cores, Deadline, Selection
+from unpeeked.core.task import Kind
+from unpeeked.data.encoding import Preprocess
+from unpeeked.data.splits import Split
+from unpeeked.data.table import Source
+from unpeeked.systems.system import System
+
+# Raise this when a change to the referee, the splits or the encodings can change an outcome.
+REFEREE_REVISION = 2
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    source: Source
+    fingerprint: str
+    kind: Kind
+    rows: int
+    features: int
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Rules:
+    budget_s: float
+    grace_s: float
+    safety_factor: float
+    import_limit_s: float
+    validation_share: float
+    workers: int
+    cores_per_job: int
+    memory_mb: int
+    max_processes: int
+    guards: frozenset[Guarantee] = EVERY_GUARANTEE
+    expose: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    dataset: Dataset
+    split: Split
+    preprocess: Preprocess
+    metric: str
+    system: System
+    seed: int
+    # None for a system that asks for no selection rows: its job is the same under both grants.
+    selection: Selection | None
+    deadline: Deadline
+    cores: Cores
+    rules: Rules
+    key: str = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "key", digest(self.identity()))
+
+    @property
+    def limit_s(self) -> float:
+        """When the tree is killed: the deadline, or under a cooperative one the safety cap."""
+        factor = 1 if self.deadline is Deadline.EXTERNAL else self.rules.safety_factor
+        return self.rules.budget_s * factor + self.rules.grace_s
+
+    def identity(self) -> dict[str, Any]:
+        """What decides the outcome. The host, the executor and our source text are left out."""
+        rules, validating = self.rules, self.selection is Selection.VALIDATION
+        return {
+            "referee": REFEREE_REVISION,
+            "data": self.dataset.fingerprint,
+            "split": vars(self.split),
+            "preprocess": self.preprocess,
+            "metric": self.metric,
+            "system": self.system.identity,
+            "seed": self.seed,
+            "selection": self.selection,
+            "validation_share": rules.validation_share if validating else None,
+            "deadline": self.deadline,
+            "cores": self.cores,
+            "budget_s": float(rules.budget_s),
+            "limit_s": float(self.limit_s),
+            "import_limit_s": float(rules.import_limit_s),
+            "workers": rules.workers,
+            "cores_per_job": rules.cores_per_job,
+            "memory_mb": rules.memory_mb,
+            "max_processes": rules.max_processes,
+            "guarantees": sorted(rules.guards),
+            # Hashed, since records are published and paths are private.
+            "exposed": digest(sorted(rules.expose)) if rules.expose else None,
+        }

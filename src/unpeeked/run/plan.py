@@ -1,0 +1,157 @@
+"""Lays out every job of a configuration, and the order to run them in."""
+
+import dataclasses
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+from unpeeked.core.digest import digest
+from unpeeked.core.errors import UnpeekedError, hint
+from unpeeked.core.metrics import METRICS
+from unpeeked.core.protocol import EVERY_PROTOCOL, Cores, Protocol
+from unpeeked.run.config import Config, SideConfig
+from unpeeked.run.datasets import load_datasets, metric_for, splits_of
+from unpeeked.run.job import Dataset, Job, Rules
+from unpeeked.systems.catalogue import find_system
+from unpeeked.systems.system import System
+
+MAIN = "main"
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A row of the results. Several can share one job."""
+
+    experiment: str
+    protocol: Protocol
+    job: Job
+
+
+@dataclass(frozen=True)
+class Plan:
+    entries: list[Entry]
+    protocol_names: dict[Protocol, str]
+    skipped: dict[str, str]
+    config: Config
+
+    def datasets(self) -> list[Dataset]:
+        return list({entry.job.dataset.name: entry.job.dataset for entry in self.entries}.values())
+
+    def warnings(self) -> list[str]:
+        about = [f"{d.name}: {warning}." for d in self.datasets() for warning in d.warnings]
+        return [*about, *(f"{name} is left out. {why}" for name, why in self.skipped.items())]
+
+    def jobs(self) -> list[Job]:
+        """Each distinct job once. One table's jobs stay together, in a seeded shuffle."""
+        batches: dict[tuple[bool, str], dict[str, Job]] = {}
+        seen: set[str] = set()
+        for job in (entry.job for entry in self.entries):
+            if job.key not in seen:
+                seen.add(job.key)
+                # Jobs with a budget of their own go last, or a worker would idle behind them.
+                apart = job.rules.budget_s != self.config.budget_s
+                batches.setdefault((apart, job.dataset.name), {})[job.key] = job
+        order: list[Job] = []
+        for place in sorted(batches, key=lambda place: (place[0], self._shuffle_key(place[1]))):
+            # Pinned and shared jobs cannot overlap, so carry on with the kind that is running.
+            first = order[-1].cores if order else Cores.PINNED
+            order += sorted(
+                batches[place].values(),
+                key=lambda j: (j.cores is not first, self._shuffle_key(j.key)),
+            )
+        return order
+
+    def _shuffle_key(self, name: str) -> str:
+        return digest([self.config.seed, name])
+
+
+def make_plan(config: Config, named: Mapping[str, Protocol], download: bool = True) -> Plan:
+    cells = config.protocol.cells()
+    experiments = {MAIN: SideConfig(protocols=config.beside)}
+    if config.side and set(cells) == set(EVERY_PROTOCOL):
+        experiments |= config.side
+    # These are looked up first, since a misspelt name should not wait for the tables to load.
+    protocols, systems = {}, {}
+    for name, experiment in experiments.items():
+        key = "beside" if name == MAIN else f"side.{name}"
+        protocols[name] = _look_up(experiment.protocols, named, key)
+        systems[name] = _systems(experiment.systems or config.systems, config)
+    protocols[MAIN] = list(dict.fromkeys([*protocols[MAIN], *cells]))
+
+    datasets, skipped = load_datasets(config, download)
+    entries = [
+        Entry(name, protocol, job)
+        for name, experiment in experiments.items()
+        for protocol, job in _jobs(config, experiment, datasets, systems[name], protocols[name])
+    ]
+    protocol_names = {protocol: str(protocol) for protocol in EVERY_PROTOCOL}
+    protocol_names |= {protocol: name for name, protocol in named.items()}
+    return Plan(entries, protocol_names, skipped, config)
+
+
+def _jobs(
+    config: Config,
+    side: SideConfig,
+    datasets: list[Dataset],
+    systems: list[System],
+    protocols: list[Protocol],
+) -> Iterator[tuple[Protocol, Job]]:
+    rules = rules_of(config)
+    if side.budget_s is not None:
+        rules = dataclasses.replace(rules, budget_s=side.budget_s)
+    splits = splits_of(config)
+    seed = config.seed if side.seed is None else side.seed
+    for dataset in (d for d in datasets if not side.tables or d.name in side.tables):
+        metric = _metric(config, dataset, systems)
+        for split, protocol, system in product(splits, protocols, systems):
+            job = Job(
+                dataset=dataset,
+                split=split,
+                preprocess=config.preprocess,
+                metric=metric,
+                system=system,
+                seed=seed,
+                selection=protocol.selection if system.uses_selection else None,
+                deadline=protocol.deadline,
+                cores=protocol.cores,
+                rules=rules,
+            )
+            yield protocol, job
+
+
+def rules_of(config: Config) -> Rules:
+    expose = tuple(os.path.abspath(os.path.expanduser(path)) for path in config.expose)
+    for path in expose:
+        if not os.path.exists(path) or path == "/":
+            raise UnpeekedError(f"expose= names {path}. Give an existing folder or file below /.")
+    computed: dict[str, Any] = {"guards": config.guards(), "expose": expose}
+    names = (field.name for field in dataclasses.fields(Rules) if field.name not in computed)
+    return Rules(**{name: getattr(config, name) for name in names} | computed)
+
+
+def _systems(names: list[str], config: Config) -> list[System]:
+    systems = [find_system(name, config.system, config.versions) for name in names]
+    taken = [system.name for system in systems]
+    if twice := [name for name in taken if taken.count(name) > 1]:
+        raise UnpeekedError(f'Two systems are called "{twice[0]}". Remove or rename one.')
+    return systems
+
+
+def _metric(config: Config, dataset: Dataset, systems: list[System]) -> str:
+    metric = METRICS[metric_for(config, dataset.name, dataset.kind)]
+    for system in systems:
+        if metric.needs_probabilities and not system.gives_probabilities:
+            raise UnpeekedError(
+                f"{system.name} gives no probabilities, which {metric.name} needs. "
+                "Leave it out of systems=, or choose another metric."
+            )
+    return metric.name
+
+
+def _look_up(names: list[str], named: Mapping[str, Protocol], key: str) -> list[Protocol]:
+    for name in names:
+        if name not in named:
+            raise UnpeekedError(f'{key} names no protocol: "{name}". {hint(name, named)}')
+    return [named[name] for name in names]

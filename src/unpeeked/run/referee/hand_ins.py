@@ -1,0 +1,92 @@
+"""A hand-in as bytes: a JSON head, then plain floats. Nothing in it can be executed."""
+
+import json
+import struct
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from unpeeked.core.labels import label_text
+from unpeeked.core.metrics import Array
+from unpeeked.core.task import HandIn, Kind, Task
+
+NOTES_BYTES = 2000
+_LENGTH = struct.Struct("!I")
+
+
+@dataclass(frozen=True)
+class Received:
+    """With `labels`, the values are positions in it. Nothing here has been judged yet."""
+
+    values: Array | None
+    labels: list[str] | None
+    probabilities: Array | None
+    classes: list[str]
+    notes: dict[str, Any]
+
+
+def size_cap(task: Task) -> int:
+    classes = task.y_train.nunique() if task.kind is Kind.CLASSIFICATION else 0
+    return (1 << 20) + len(task.X_test) * (48 + 16 * int(classes))
+
+
+def encode(yielded: object, task: Task) -> bytes:
+    """Runs beside the contestant, so the referee relies on none of it."""
+    hand_in = yielded if isinstance(yielded, HandIn) else HandIn(yielded)  # type: ignore[arg-type]
+    notes = json.dumps(dict(hand_in.notes), default=_plain)
+    head: dict[str, Any] = {"notes": json.loads(notes, parse_constant=str)}
+    arrays = []
+    if hand_in.predictions is not None:
+        values = np.asarray(hand_in.predictions)
+        values = values[:, 0] if values.ndim == 2 and values.shape[1] == 1 else values
+        head["shape"] = values.shape
+        values = values.ravel()
+        if task.kind is Kind.CLASSIFICATION or values.dtype.kind not in "fiub":
+            codes, labels = pd.factorize(values)
+            head["labels"] = [label_text(label) for label in labels]
+            values = np.where(codes < 0, np.nan, codes)
+        arrays.append(values)
+    if hand_in.probabilities is not None:
+        classes: Any = hand_in.classes
+        if classes is None:
+            classes = getattr(hand_in.probabilities, "columns", None)
+        if classes is None or (hand_in.classes is None and isinstance(classes, pd.RangeIndex)):
+            classes = np.unique(task.y_train)
+        arrays.append(np.asarray(hand_in.probabilities, dtype=float))
+        head |= {"classes": [label_text(c) for c in classes], "probabilities": arrays[-1].shape}
+    text = json.dumps(head).encode()
+    return b"".join([_LENGTH.pack(len(text)), text, *(a.astype("<f8").tobytes() for a in arrays)])
+
+
+def decode(body: bytes) -> Received:
+    """Raises ValueError for anything that `encode` could not have made."""
+    try:
+        end = _LENGTH.size + _LENGTH.unpack_from(body)[0]
+        head = json.loads(body[_LENGTH.size : end])
+        floats = np.frombuffer(body[end:], dtype="<f8")
+        count = int(np.prod(head["shape"])) if "shape" in head else 0
+        notes = json.dumps(dict(head["notes"]), allow_nan=False)
+        return Received(
+            values=floats[:count].reshape(head["shape"]) if "shape" in head else None,
+            labels=[str(label) for label in head["labels"]] if "labels" in head else None,
+            probabilities=(
+                floats[count:].reshape(head["probabilities"]) if "probabilities" in head else None
+            ),
+            classes=[str(label) for label in head.get("classes", [])],
+            notes=_shallow(json.loads(notes), notes),
+        )
+    except (struct.error, TypeError, KeyError, RecursionError, OverflowError) as problem:
+        raise ValueError(type(problem).__name__) from None
+
+
+def _shallow(notes: dict[str, Any], text: str) -> dict[str, Any]:
+    """Notes that are too long or too deeply nested to store are kept as cut text."""
+    if len(text) > NOTES_BYTES or text.count("[") + text.count("{") > 50:
+        return {"cut": text[:NOTES_BYTES]}
+    return notes
+
+
+def _plain(value: object) -> object:
+    return value.tolist() if isinstance(value, np.generic | np.ndarray) else str(value)

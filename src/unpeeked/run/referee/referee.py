@@ -1,0 +1,172 @@
+"""One job in, one record out."""
+
+import os
+import pickle
+import sys
+import threading
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import lru_cache
+from types import TracebackType
+from typing import Self
+
+from unpeeked.core.errors import UnpeekedError
+from unpeeked.core.guarantees import in_force
+from unpeeked.core.paths import PACKAGE
+from unpeeked.data.table import Table
+from unpeeked.run.job import Dataset, Job
+from unpeeked.run.referee import hand_ins, scoring
+from unpeeked.run.referee.tasks import Answers, make_task
+from unpeeked.sandbox.client import CannotConfine, Sandbox
+from unpeeked.sandbox.cores import Share
+from unpeeked.sandbox.doctor import explain_refusal
+from unpeeked.sandbox.messages import Ending, JobSpec, Outcome, SandboxSpec
+from unpeeked.store.provenance import Provenance, this_machine
+from unpeeked.store.record import Record, ScoredHandIn, Status
+from unpeeked.systems.installed import package_paths
+
+_HARNESS = "unpeeked.run.referee.harness"
+_WITHOUT_A_HAND_IN = {
+    Ending.FINISHED: (Status.NO_HAND_IN, "solve ended without yielding predictions"),
+    Ending.STOPPED: (Status.TIMEOUT, "nothing was handed in before the deadline"),
+    Ending.IMPORT_TIMEOUT: (Status.IMPORT_TIMEOUT, "importing took longer than import_limit_s"),
+    Ending.GARBLED: (Status.GARBLED, "the job wrote something other than a hand-in to its channel"),
+}
+
+
+class Referee:
+    """Safe to call from one thread for each share of cores. `hide` names paths with labels."""
+
+    def __init__(self, provenance: Provenance, hide: Iterable[str] = ()) -> None:
+        self._provenance = provenance
+        self._hide = tuple(sorted({os.path.abspath(path) for path in hide}))
+        self._sandboxes: dict[SandboxSpec, Sandbox] = {}
+        self._lock, self._table_lock = threading.Lock(), threading.Lock()
+        self._table = lru_cache(maxsize=2)(_load)
+        self._closed = False
+
+    def warm(self, jobs: Iterable[tuple[Job, Share]]) -> None:
+        """Starts the warm parents now, so that their imports disturb no job."""
+        kinds = {(job.system, job.rules, share): job for job, share in jobs}
+        wanted = {_sandbox_spec(job, share): share for (_, _, share), job in kinds.items()}
+        sandboxes = {s: self._sandbox(s, share.cpus) for s, share in wanted.items()}
+        for sandbox_spec, sandbox in sandboxes.items():
+            try:
+                sandbox.wait_until_warm()
+            except CannotConfine as refusal:
+                raise explain_refusal(sandbox_spec.guards, refusal) from None
+
+    def confine(self, sandbox_spec: SandboxSpec, spec: JobSpec, data: bytes) -> Outcome:
+        try:
+            return self._sandbox(sandbox_spec, spec.cpus).run(spec, data)
+        except CannotConfine as refusal:
+            raise explain_refusal(sandbox_spec.guards, refusal) from None
+
+    def run_job(self, job: Job, share: Share) -> tuple[Outcome, Answers]:
+        """Runs a job without scoring it."""
+        with self._table_lock:
+            table = self._table(job.dataset)
+        task, answers = make_task(table, job, len(share.cores))
+        spec = JobSpec(
+            entry=f"{_HARNESS}:call_solve",
+            argument=(job.system.program, job.seed),
+            cpus=share.cpus,
+            limit_s=job.limit_s,
+            import_limit_s=job.rules.import_limit_s,
+            memory_mb=job.rules.memory_mb,
+            max_processes=job.rules.max_processes,
+            max_hand_in_bytes=hand_ins.size_cap(task),
+        )
+        return self.confine(_sandbox_spec(job, share), spec, pickle.dumps(task)), answers
+
+    def run_and_score(self, job: Job, share: Share) -> Record:
+        started_at, load = datetime.now(UTC), os.getloadavg()[0]
+        outcome, answers = self.run_job(job, share)
+        scored = [scoring.score(*h, answers, job.system.keep_hits) for h in outcome.hand_ins]
+        status, message = status_of(outcome, scored)
+        clean = status is Status.OK and outcome.ending is Ending.FINISHED
+        return Record(
+            key=job.key,
+            job=job.identity(),
+            dataset=job.dataset.name,
+            system=job.system.name,
+            status=status,
+            ending=str(outcome.ending),
+            message=_without_local_paths(message),
+            score=scored[-1].score if status is Status.OK else None,
+            constant_score=answers.constant_score,
+            test_rows=len(answers.truth),
+            hand_ins=tuple(scored),
+            hand_in_count=outcome.hand_in_count,
+            wall_s=outcome.wall_s,
+            cpu_s=outcome.cpu_s,
+            import_s=outcome.import_s,
+            kill_lateness_s=outcome.kill_lateness_s,
+            peak_memory_mb=outcome.peak_memory_mb,
+            cpus=share.cpus,
+            guarantees=tuple(sorted(in_force(job.rules.guards))),
+            log="" if clean else _without_local_paths(outcome.log),
+            started_at=started_at.isoformat(),
+            load=load,
+            machine=this_machine(),
+            provenance=self._provenance,
+        )
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+        while self._sandboxes:
+            self._sandboxes.popitem()[1].close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self.close()
+
+    def _sandbox(self, sandbox_spec: SandboxSpec, cpus: tuple[int, ...]) -> Sandbox:
+        with self._lock:
+            if self._closed:
+                raise UnpeekedError("The job was called off.")
+            if sandbox_spec not in self._sandboxes:
+                self._sandboxes[sandbox_spec] = Sandbox(
+                    replace(sandbox_spec, hide=self._hide), cpus
+                )
+            return self._sandboxes[sandbox_spec]
+
+
+def _sandbox_spec(job: Job, share: Share) -> SandboxSpec:
+    package = package_paths(job.system.package) if job.system.package else ()
+    return SandboxSpec(
+        guards=job.rules.guards,
+        threads=len(share.cores),
+        preload=(*job.system.preload, f"{_HARNESS}:warm_up"),
+        expose=(*job.rules.expose, *package),
+    )
+
+
+def _load(dataset: Dataset) -> Table:
+    table = dataset.source.load()
+    if table.fingerprint() != dataset.fingerprint:
+        raise UnpeekedError(f"{dataset.name} changed during the run. Run the command again.")
+    return table
+
+
+def status_of(outcome: Outcome, scored: list[ScoredHandIn]) -> tuple[Status, str]:
+    """The last hand-in in time counts, however the job ended afterwards."""
+    if scored and outcome.ending is not Ending.OVERSIZED:
+        return scored[-1].status, scored[-1].message or outcome.message
+    if outcome.ending in _WITHOUT_A_HAND_IN:
+        return _WITHOUT_A_HAND_IN[outcome.ending]
+    return Status(outcome.ending.value), outcome.message
+
+
+def _without_local_paths(text: str) -> str:
+    """Records are shared, and a traceback names the user's folders."""
+    places = {str(PACKAGE): "<unpeeked>", sys.prefix: "<env>", sys.base_prefix: "<python>"}
+    for folder, name in places.items():
+        text = text.replace(f"{folder}/", f"{name}/") if folder != "/" else text
+    return text

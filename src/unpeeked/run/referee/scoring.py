@@ -1,0 +1,101 @@
+"""Scores a hand-in, outside the sandbox and after the job."""
+
+import base64
+import math
+
+import numpy as np
+import pandas as pd
+
+from unpeeked.core.metrics import Array
+from unpeeked.run.referee.hand_ins import Received, decode
+from unpeeked.run.referee.tasks import Answers
+from unpeeked.store.record import ScoredHandIn, Status
+
+_PROBABILITY_SLACK = 1e-3
+
+
+class _Unscorable(Exception):
+    def __init__(self, status: Status, reason: str) -> None:
+        self.status, self.reason = status, reason
+
+
+def score(at_s: float, body: bytes, answers: Answers, keep_hits: bool) -> ScoredHandIn:
+    try:
+        received = decode(body)
+    except ValueError as problem:
+        return ScoredHandIn(at_s, Status.GARBLED, message=f"unreadable hand-in: {problem}"[:300])
+    try:
+        guess = predictions_in(received, answers)
+        with np.errstate(over="ignore"):
+            value = answers.metric.compute(answers.truth, guess)
+        if not math.isfinite(value):
+            raise _Unscorable(Status.NOT_FINITE, "the predictions are too large to score")
+    except _Unscorable as fault:
+        return ScoredHandIn(at_s, fault.status, notes=received.notes, message=fault.reason[:300])
+    hits = None
+    if keep_hits and answers.codes is not None and guess.ndim == 1:
+        hits = base64.b64encode(np.packbits(guess == answers.truth).tobytes()).decode()
+    return ScoredHandIn(at_s, Status.OK, value, received.notes, hits=hits)
+
+
+def predictions_in(received: Received, answers: Answers) -> Array:
+    """In the form that the metric takes. It is safe for a hand-in that `score` found sound."""
+    if answers.codes is not None and (
+        answers.metric.needs_probabilities
+        or (received.values is None and received.probabilities is not None)
+    ):
+        shares = _probabilities(received, answers, answers.codes)
+        return shares if answers.metric.needs_probabilities else shares.argmax(axis=1)
+    if received.values is None:
+        raise _Unscorable(Status.NO_HAND_IN, "the hand-in holds no predictions")
+    values = _checked(received.values, answers.truth.shape, "predictions")
+    if received.labels is None and answers.codes is None:
+        return values
+    labels = received.labels or []
+    if not np.isin(values, np.arange(len(labels))).all():
+        raise _Unscorable(Status.GARBLED, "the predictions point to no label")
+    positions = values.astype(int)
+    if answers.codes is not None:
+        return _codes(labels, answers.codes)[positions]
+    numbers = np.asarray(pd.to_numeric(pd.Series(labels), errors="coerce"), dtype=float)
+    if np.isnan(numbers).any():
+        word = labels[int(np.isnan(numbers).argmax())]
+        raise _Unscorable(Status.UNKNOWN_LABELS, f"the prediction {word!r} is not a number")
+    return numbers[positions]
+
+
+def _probabilities(received: Received, answers: Answers, codes: dict[str, int]) -> Array:
+    """One column for each class of the table, whatever the order and number handed in."""
+    if received.probabilities is None:
+        raise _Unscorable(
+            Status.NO_PROBABILITIES,
+            f"{answers.metric.name} needs probabilities: yield HandIn(probabilities=...)",
+        )
+    shape = (len(answers.truth), len(received.classes))
+    given = _checked(received.probabilities, shape, "probabilities")
+    columns = _codes(received.classes, codes)
+    if len(set(columns)) < len(columns):
+        raise _Unscorable(Status.BAD_PROBABILITIES, "a class has two columns of probabilities")
+    if (given < 0).any() or (abs(given.sum(axis=1) - 1) > _PROBABILITY_SLACK).any():
+        raise _Unscorable(Status.BAD_PROBABILITIES, "probabilities must be >= 0 and sum to 1")
+    shares = np.zeros((len(given), len(codes)))
+    shares[:, columns] = given / given.sum(axis=1, keepdims=True)
+    return shares
+
+
+def _checked(values: Array, shape: tuple[int, ...], what: str) -> Array:
+    if values.shape != shape:
+        raise _Unscorable(Status.WRONG_LENGTH, f"{what} of shape {values.shape}, not {shape}")
+    if gaps := int((~np.isfinite(values)).sum()):
+        raise _Unscorable(Status.NOT_FINITE, f"{gaps} of the {what} are NaN or infinite")
+    return values
+
+
+def _codes(labels: list[str], codes: dict[str, int]) -> Array:
+    if codes.keys() <= {"False", "True"}:
+        codes = codes | {str(int(word == "True")): code for word, code in codes.items()}
+    elif codes.keys() <= {"0", "1"}:
+        codes = codes | {str(digit == "1"): code for digit, code in codes.items()}
+    if unknown := [label for label in labels if label not in codes]:
+        raise _Unscorable(Status.UNKNOWN_LABELS, f"{unknown[0]!r} is not one of the classes")
+    return np.array([codes[label] for label in labels], dtype=int)

@@ -1,0 +1,77 @@
+"""Divides a table into what a system is given and the answers, which stay with the referee."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from unpeeked.core.labels import label_text
+from unpeeked.core.metrics import METRICS, Array, Metric
+from unpeeked.core.protocol import Selection
+from unpeeked.core.task import Task
+from unpeeked.data.encoding import class_labels, encode_features
+from unpeeked.data.splits import hold_out, split_rows
+from unpeeked.data.table import Table
+from unpeeked.run.job import Job
+from unpeeked.systems.adapters.executable import folder_for
+
+
+@dataclass(frozen=True)
+class Answers:
+    """For classification `truth` holds class codes, and `codes` gives each label's."""
+
+    truth: Array
+    codes: dict[str, int] | None
+    metric: Metric
+    constant_score: float
+
+
+def make_task(table: Table, job: Job, cores: int) -> tuple[Task, Answers]:
+    everything, test = split_rows(table, job.split)
+    train, select = everything, None
+    if job.selection is Selection.TEST:
+        select = test
+    elif job.selection is Selection.VALIDATION:
+        train, select = hold_out(table, everything, job.rules.validation_share, job.split)
+
+    X = encode_features(table, job.preprocess, train)
+    labels = class_labels(table, job.preprocess)
+    y = table.y.to_numpy() if labels is None else table.y.cat.codes.to_numpy()
+
+    # Copies with a fresh index: a view would carry other rows along, and positions in the file
+    # can give labels away.
+    def features(rows: Array) -> pd.DataFrame:
+        return X.take(rows).reset_index(drop=True)
+
+    def target(rows: Array) -> pd.Series:
+        return pd.Series(y[rows] if labels is None else labels[y[rows]], name=table.y.name)
+
+    task = Task(
+        X_train=features(train),
+        y_train=target(train),
+        X_test=features(test),
+        kind=table.kind,
+        metric=job.metric,
+        budget_s=job.rules.budget_s,
+        cores=cores,
+        seed=job.seed,
+        memory_mb=job.rules.memory_mb,
+        settings=job.system.settings,
+        X_select=None if select is None else features(select),
+        y_select=None if select is None else target(select),
+    )
+    if job.system.wants_folder:
+        task = replace(task, settings={**task.settings, "folder": folder_for(task)})
+    metric = METRICS[job.metric]
+    codes = None if labels is None else {label_text(label): i for i, label in enumerate(labels)}
+    constant = _constant_guess(y[everything], len(test), len(codes or ()), metric)
+    return task, Answers(y[test], codes, metric, metric.compute(y[test], constant))
+
+
+def _constant_guess(known: Array, rows: int, classes: int, metric: Metric) -> Array:
+    if not classes:
+        return np.full(rows, known.mean())
+    shares = np.bincount(known, minlength=classes) / len(known)
+    if metric.needs_probabilities:
+        return np.tile(shares, (rows, 1))
+    return np.full(rows, shares.argmax())

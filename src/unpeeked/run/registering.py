@@ -1,0 +1,68 @@
+"""Freezes a plan as a registration, and holds a later run to it."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from unpeeked.compare.gate import FEWEST_DATASETS
+from unpeeked.compare.registration import RegistrationRuling, rule_on
+from unpeeked.core.digest import digest
+from unpeeked.core.errors import UnpeekedError, hint
+from unpeeked.core.output import notice
+from unpeeked.run.plan import MAIN, Plan
+from unpeeked.store.records import read_records
+from unpeeked.store.registrations import Registration, save_registration
+
+
+def register(plan: Plan, system: str, reference: str, bar: float) -> Registration:
+    if not math.isfinite(bar):
+        raise UnpeekedError("--bar is not a number. Give the gap that would establish the claim.")
+    names = sorted({entry.job.system.name for entry in plan.entries})
+    for name in (system, reference):
+        if name not in names:
+            raise UnpeekedError(f'"{name}" is not among systems=. {hint(name, names)}')
+    if system == reference:
+        raise UnpeekedError("The system and the reference are the same. Name two systems.")
+    terms = terms_of(plan, system, reference)
+    if len(terms["protocol"]) > 1:
+        raise UnpeekedError("A registration is for one protocol. Choose one with protocol=.")
+    if 1 < len(terms["data"]) < FEWEST_DATASETS:
+        raise UnpeekedError(
+            f"Two data sets give no usable interval. Register one, or {FEWEST_DATASETS} or more."
+        )
+    out = Path(plan.config.out).expanduser()
+    registration = save_registration(out, system, reference, bar, terms)
+    _warn_of_earlier_records(plan, registration)
+    return registration
+
+
+def rule_on_plan(registration: Registration, plan: Plan, runs: pd.DataFrame) -> RegistrationRuling:
+    terms = terms_of(plan, registration.system, registration.reference)
+    return rule_on(registration, terms, runs)
+
+
+def terms_of(plan: Plan, system: str, reference: str) -> dict[str, Any]:
+    """`jobs` covers all that decides an outcome; the rest lets a deviation be named."""
+    entries = [
+        e for e in plan.entries if e.experiment == MAIN and e.job.system.name in (system, reference)
+    ]
+    jobs = [entry.job for entry in entries]
+    return {
+        "arms": {s.name: digest(s.identity) for s in {job.system for job in jobs}},
+        "budget": {"budget_s": plan.config.budget_s, "grace_s": plan.config.grace_s},
+        "metric": {job.dataset.name: job.metric for job in jobs},
+        "data": {job.dataset.name: job.dataset.fingerprint for job in jobs},
+        "protocol": sorted({str(entry.protocol) for entry in entries}),
+        "jobs": digest([sorted({job.key for job in jobs}), plan.config.supersede]),
+    }
+
+
+def _warn_of_earlier_records(plan: Plan, registration: Registration) -> None:
+    arms = (registration.system, registration.reference)
+    keys = {entry.job.key for entry in plan.entries if entry.job.system.name in arms}
+    records = read_records(plan.config.records_folder(), notice)
+    early = sum(r.key in keys and r.started_at < registration.registered_at for r in records)
+    if early:
+        notice(f"{early} of its jobs have already run, so the report will say that it deviates.")

@@ -1,0 +1,207 @@
+"""Our records as tables, under the names that the plan gives them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from pathlib import Path
+from sys import intern
+from typing import Any, TypeVar
+
+import pandas as pd
+
+from unpeeked.run.plan import Entry, Plan
+from unpeeked.store.record import Record
+from unpeeked.store.records import counted, read_records
+
+Kept = TypeVar("Kept")
+
+# results.csv starts with these columns.
+_FIRST_COLUMNS = [
+    "dataset",
+    "system",
+    "protocol",
+    "selection",
+    "deadline",
+    "cores",
+    "repeat",
+    "fold",
+    "status",
+    "metric",
+    "score",
+    "wall_s",
+    "budget_s",
+    "over_budget",
+    "stopped",
+]
+
+
+@dataclass(slots=True)
+class Planned:
+    """The columns that come from the plan."""
+
+    experiment: str
+    dataset: str
+    kind: str
+    system: str
+    protocol: str
+    selection: str
+    deadline: str
+    cores: str
+    repeat: int
+    fold: int
+    seed: int
+    metric: str
+    budget_s: float
+    grace_s: float
+    selection_rows: str
+    key: str
+
+
+@dataclass(slots=True)
+class Measured:
+    """The columns that come from a record. Those of type `object` are the system's own notes."""
+
+    status: str
+    score: float | None
+    constant_score: float
+    wall_s: float
+    cpu_s: float
+    stopped: bool
+    ending: str
+    neighbour_s: float
+    peak_memory_mb: float
+    hand_in_count: int
+    test_rows: int
+    message: str
+    started_at: str
+    model: object
+    candidates: object
+    searched: object
+    errors: object
+    guarantees: str
+    machine: str
+    run_id: str
+    version: str
+    dirty: bool | None
+
+
+@dataclass(slots=True)
+class Candidate:
+    """The columns that come from one hand-in."""
+
+    position: int
+    score: float | None
+    selection_error: object
+    model: object
+    test_rows: int
+    hits: str | None
+
+
+def results_table(plan: Plan, folder: Path) -> pd.DataFrame:
+    """A row for each job under each protocol. Records that the plan does not name are left out."""
+    measured, superseded = _counted(plan, plan.entries, folder, _measured)
+    entries = [entry for entry in plan.entries if entry.job.key in measured]
+    planned = _table(Planned, [_planned(entry, plan) for entry in entries])
+    table = planned.join(_table(Measured, [measured[entry.job.key] for entry in entries]))
+    table["superseded"] = [superseded.get(entry.job.key, 0) for entry in entries]
+    table["over_budget"] = table.wall_s > table.budget_s
+    others = [name for name in table if name not in _FIRST_COLUMNS]
+    return table[_FIRST_COLUMNS + others]
+
+
+def candidates_table(plan: Plan, folder: Path) -> pd.DataFrame:
+    """A row for each candidate of the jobs that hand in every candidate."""
+    entries = [entry for entry in plan.entries if entry.job.system.settings.get("hand_in_every")]
+    found, _ = _counted(plan, entries, folder, _candidates)
+    planned, candidates = [], []
+    for entry in entries:
+        own = found.get(entry.job.key, [])
+        planned += [_planned(entry, plan)] * len(own)
+        candidates += own
+    return _table(Planned, planned).join(_table(Candidate, candidates))
+
+
+def _counted(
+    plan: Plan, entries: list[Entry], folder: Path, keep: Callable[[Record], Kept]
+) -> tuple[dict[str, Kept], dict[str, int]]:
+    # Torn and missing lines were named when the plan was compared with this folder.
+    records = read_records(folder, notice=lambda _: None)
+    return counted(records, {entry.job.key for entry in entries}, plan.config.supersede, keep)
+
+
+def _table(row_type: Any, rows: list[Any]) -> pd.DataFrame:
+    """A column for each field. One of numbers stays one of numbers when every value is absent."""
+    columns = {}
+    for field in fields(row_type):
+        values = [getattr(row, field.name) for row in rows]
+        is_float = field.type in (float, float | None)
+        columns[field.name] = pd.Series(values, dtype=float if is_float else None)
+    return pd.DataFrame(columns)
+
+
+def _planned(entry: Entry, plan: Plan) -> Planned:
+    job = entry.job
+    return Planned(
+        experiment=entry.experiment,
+        dataset=job.dataset.name,
+        kind=job.dataset.kind.value,
+        system=job.system.name,
+        protocol=plan.protocol_names[entry.protocol],
+        selection=entry.protocol.selection.value,
+        deadline=entry.protocol.deadline.value,
+        cores=entry.protocol.cores.value,
+        repeat=job.split.repeat,
+        fold=job.split.fold,
+        seed=job.seed,
+        metric=job.metric,
+        budget_s=job.rules.budget_s,
+        grace_s=job.rules.grace_s,
+        selection_rows=job.selection.value if job.selection else "none",
+        key=job.key,
+    )
+
+
+def _measured(record: Record) -> Measured:
+    # Most texts repeat from row to row, and interning them keeps a long run's memory flat.
+    run = record.provenance
+    return Measured(
+        status=record.status.value,
+        score=record.score,
+        constant_score=record.constant_score,
+        wall_s=record.wall_s,
+        cpu_s=record.cpu_s,
+        stopped=record.stopped,
+        ending=intern(record.ending),
+        neighbour_s=record.neighbour_s,
+        peak_memory_mb=record.peak_memory_mb,
+        hand_in_count=record.hand_in_count,
+        test_rows=record.test_rows,
+        message=record.message,
+        started_at=record.started_at,
+        model=_cell(record.notes.get("model")),
+        candidates=_cell(record.notes.get("candidates")),
+        searched=_cell(record.notes.get("searched")),
+        errors=_cell(record.notes.get("errors")),
+        guarantees=intern(" ".join(record.guarantees) or "none"),
+        machine=intern(str(record.machine)),
+        run_id=intern(run.run_id),
+        version=intern(run.commit or run.versions["unpeeked"]),
+        dirty=run.dirty,
+    )
+
+
+def _candidates(record: Record) -> list[Candidate]:
+    return [
+        Candidate(
+            position=position,
+            score=hand_in.score,
+            selection_error=hand_in.notes.get("selection_error"),
+            model=hand_in.notes.get("model"),
+            test_rows=record.test_rows,
+            hits=hand_in.hits,
+        )
+        for position, hand_in in enumerate(record.hand_ins)
+    ]
+
+
+def _cell(note: object) -> object:
+    return str(note) if isinstance(note, list | dict) else note

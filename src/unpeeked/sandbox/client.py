@@ -1,0 +1,152 @@
+"""The referee's handle on one warm parent."""
+
+import json
+import os
+import pickle
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+from contextlib import suppress
+from typing import IO
+
+from unpeeked.core.errors import UnpeekedError
+from unpeeked.core.guarantees import Guarantee
+from unpeeked.sandbox import wire
+from unpeeked.sandbox.messages import Ending, JobSpec, Outcome, SandboxSpec
+
+_BOOT = (
+    "import json, sys; sys.path[:] = json.loads(sys.argv[1]); "
+    "from unpeeked.sandbox.parent import main; main()"
+)
+# Some processors need OpenBLAS told what they are, and some clusters a library path.
+_PASSED_ON = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "LD_LIBRARY_PATH")
+_THREAD_COUNTS = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "NUMEXPR_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "LOKY_MAX_CPU_COUNT",
+)
+
+
+class CannotConfine(UnpeekedError):
+    """This machine lacks something that a guarantee needs."""
+
+
+class Sandbox:
+    """Runs jobs, from any number of threads, each in a fresh fork of one warm parent."""
+
+    def __init__(self, sandbox_spec: SandboxSpec, cpus: tuple[int, ...]) -> None:
+        self._guards = sandbox_spec.guards
+        self._lock = threading.Lock()
+        self._connections: set[socket.socket] = set()
+        self._ready = self._closed = False
+        self._errors = _memory_file()
+        self._control, far_end = socket.socketpair()
+        # A module in the working folder must not stand in for a trusted library.
+        path = [p for p in sys.path if p and os.path.realpath(p) != os.getcwd()]
+        with far_end:
+            self._process = subprocess.Popen(
+                [sys.executable, "-u", "-P", "-c", _BOOT, json.dumps(path), str(far_end.fileno())],
+                stdin=subprocess.DEVNULL,
+                stdout=self._errors,
+                stderr=self._errors,
+                cwd="/",
+                env=_environment(sandbox_spec),
+                pass_fds=[far_end.fileno()],
+                start_new_session=True,
+            )
+        if hasattr(os, "sched_setaffinity"):
+            # OpenMP counts its cores once, at import, and that waits for the spec below.
+            os.sched_setaffinity(self._process.pid, cpus)
+        wire.send(self._control, wire.Frame.SANDBOX_SPEC, pickle.dumps(sandbox_spec))
+
+    def wait_until_warm(self) -> None:
+        with self._lock:
+            if self._ready:
+                return
+            try:
+                kind, body = wire.receive(self._control)
+            except (EOFError, OSError):
+                raise self._lost() from None
+            if kind == wire.Frame.REFUSAL:
+                raise CannotConfine(body.decode())
+            self._ready = True
+
+    def run(self, spec: JobSpec, data: bytes) -> Outcome:
+        self.wait_until_warm()
+        connection, far_end = socket.socketpair()
+        try:
+            with far_end, self._lock:
+                self._connections.add(connection)
+                wire.send_fd(self._control, far_end.fileno())
+            with _memory_file() as file:
+                wire.send(connection, wire.Frame.JOB_SPEC, pickle.dumps(spec))
+                file.write(data)
+                file.flush()
+                # A warden that refuses has hung up, and its reason is waiting to be read.
+                with suppress(BrokenPipeError):
+                    wire.send_fd(connection, file.fileno())
+            kind, body = wire.receive(connection)
+            if kind == wire.Frame.REFUSAL:
+                raise CannotConfine(body.decode())
+            return wire.finish_outcome(connection, body)
+        except (EOFError, OSError):
+            reachable = Guarantee.TREE_KILL not in self._guards
+            if reachable and not self._closed and self._process.poll() is None:
+                return Outcome(Ending.CRASHED, "the process that watched the job was killed")
+            raise self._lost() from None
+        finally:
+            with self._lock:
+                self._connections.discard(connection)
+            connection.close()
+
+    def close(self) -> None:
+        """Ends the running jobs too: a warden whose connection closes kills its tree."""
+        self._closed = True
+        for peer in [*self._connections.copy(), self._control]:
+            with suppress(OSError):
+                peer.shutdown(socket.SHUT_RDWR)
+        try:
+            self._process.wait(timeout=5 if self._ready else 0)
+        except subprocess.TimeoutExpired:
+            os.killpg(self._process.pid, signal.SIGKILL)
+            self._process.wait()
+        self._control.close()
+        self._errors.close()
+
+    def _lost(self) -> UnpeekedError:
+        if self._closed:
+            return UnpeekedError("The job was called off.")
+        self._errors.seek(0)
+        last = self._errors.read().decode(errors="replace").strip().splitlines()[-1:]
+        return UnpeekedError(
+            f"The referee's sandbox ended unexpectedly{': ' + last[0] if last else ''}. "
+            "Check the machine with `unpeeked doctor`, then run the same command to resume."
+        )
+
+
+def _environment(sandbox_spec: SandboxSpec) -> dict[str, str]:
+    """Set at the start: what a process was started with stays readable in /proc."""
+    clean = Guarantee.CLEAN_ENVIRONMENT in sandbox_spec.guards
+    inherited = {k: v for k, v in os.environ.items() if not clean or k in _PASSED_ON}
+    programs = [os.path.join(folder, "bin") for folder in sandbox_spec.expose]
+    path = [os.path.dirname(sys.executable), *programs, "/usr/local/bin", "/usr/bin", "/bin"]
+    return {
+        "PATH": os.pathsep.join(path),
+        "LANG": "C.UTF-8",
+        **inherited,
+        "PYTHONHASHSEED": "0",
+        **dict.fromkeys(_THREAD_COUNTS, str(sandbox_spec.threads)),
+    }
+
+
+def _memory_file() -> IO[bytes]:
+    """A file with no name, which a full disk does not affect."""
+    if hasattr(os, "memfd_create"):
+        return os.fdopen(os.memfd_create("unpeeked"), "w+b")
+    return tempfile.TemporaryFile()

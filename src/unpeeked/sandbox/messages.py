@@ -1,0 +1,63 @@
+"""What the referee and a sandbox say to each other."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from unpeeked.core.guarantees import Guarantee
+
+SCRATCH = "/unpeeked/scratch"
+
+
+@dataclass(frozen=True)
+class SandboxSpec:
+    """What all jobs of one warm parent have in common."""
+
+    guards: frozenset[Guarantee]
+    threads: int = 1
+    preload: tuple[str, ...] = ()
+    expose: tuple[str, ...] = ()
+    hide: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class JobSpec:
+    """One job. `entry` is a "module:function", called with the job's Channel and `argument`."""
+
+    entry: str
+    argument: object
+    cpus: tuple[int, ...]
+    limit_s: float
+    import_limit_s: float
+    memory_mb: int
+    max_processes: int
+    max_hand_in_bytes: int
+
+
+class Ending(StrEnum):
+    """Why a job's processes came to an end."""
+
+    FINISHED = "finished"
+    STOPPED = "stopped"
+    ERROR = "error"
+    CRASHED = "crashed"
+    OUT_OF_MEMORY = "out_of_memory"
+    IMPORT_ERROR = "import_error"
+    IMPORT_TIMEOUT = "import_timeout"
+    OVERSIZED = "oversized"
+    GARBLED = "garbled"
+
+
+@dataclass
+class Outcome:
+    """Measured by the warden. The bodies of `hand_ins`, `message` and `log` are untrusted."""
+
+    ending: Ending
+    message: str = ""
+    log: str = ""
+    import_s: float = 0.0
+    wall_s: float = 0.0
+    cpu_s: float = 0.0
+    peak_memory_mb: float = 0.0
+    kill_lateness_s: float | None = None
+    hand_in_count: int = 0
+    hand_ins: list[tuple[float, bytes]] = field(default_factory=list)

@@ -1,0 +1,158 @@
+"""A study's folder, and the steps that its DVC stages take."""
+
+import json
+import shutil
+from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from unpeeked.compare.runs import runs_from_results
+from unpeeked.core.csv_output import unescape_formula, write_csv
+from unpeeked.core.errors import UnpeekedError
+from unpeeked.core.output import write_bytes, write_json
+from unpeeked.core.text import number, span, text_table
+from unpeeked.report.typesetting import typeset
+from unpeeked.run.compose import named_protocols, read_config
+from unpeeked.run.plan import MAIN, Plan, make_plan
+from unpeeked.run.results import candidates_table, results_table
+from unpeeked.run.runner import run_missing
+from unpeeked.store.journal import sole_writer
+from unpeeked.study.inputs import fingerprint_inputs, warn_of_drift
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# dvc.yaml names the same places.
+PARAMS = Path("params.yaml")
+CONF = Path("conf")
+_INPUTS = Path("data/inputs.json")
+_RESULTS = Path("data/results.csv")
+_SIDE_RESULTS = Path("data/side_results.csv")
+_CANDIDATES = Path("data/candidates.csv")
+_ANALYSIS = Path("data/analysis")
+_CLAIMS = Path("paper/claims.json")
+_METRICS = Path("paper/metrics.json")
+_FIGURES = Path("paper/figures")
+_SOURCE = Path("paper/paper.typ")
+_PDF = Path("paper/paper.pdf")
+
+Findings = Mapping[str, pd.DataFrame]
+
+
+class Study:
+    """The study in the working folder, as its params.yaml describes it."""
+
+    def __init__(self) -> None:
+        self._config = read_config(PARAMS)
+        self.standards = self._config.analysis
+
+    def check_inputs(self) -> None:
+        """Writes a file that changes whenever a table, a system or an installed package does."""
+        warn_of_drift(self._config, CONF)
+        write_json(_INPUTS, fingerprint_inputs(self._plan))
+
+    def race(self) -> None:
+        """Runs the jobs that have no record, and writes the results as CSV for people to read."""
+        folder = self._config.records_folder()
+        with sole_writer(folder):
+            run_missing(self._plan, folder)
+            results = results_table(self._plan, folder)
+            write_csv(_RESULTS, results[results.experiment == MAIN])
+            write_csv(_SIDE_RESULTS, results[results.experiment != MAIN])
+            write_csv(_CANDIDATES, self.candidates())
+
+    def runs(self) -> pd.DataFrame:
+        """The runs table, straight from the records."""
+        results = results_table(self._plan, self._config.records_folder())
+        if missing := len(self._plan.entries) - len(results):
+            raise UnpeekedError(f"{missing} runs have no record yet. Run `dvc repro` to make them.")
+        return runs_from_results(results)
+
+    def candidates(self) -> pd.DataFrame:
+        """A row for each candidate of the systems that hand in every one."""
+        return candidates_table(self._plan, self._config.records_folder())
+
+    def save(
+        self, findings: Findings, claims: list[dict[str, Any]], metrics: Mapping[str, Any]
+    ) -> None:
+        """Replaces the tables in data/analysis, paper/claims.json and paper/metrics.json."""
+        _remove(_ANALYSIS)
+        for name, table in findings.items():
+            write_csv(_ANALYSIS / f"{name}.csv", table)
+        write_json(_CLAIMS, claims)
+        write_json(_METRICS, metrics)
+
+    def draw(
+        self,
+        draw_all: Callable[[Findings], Iterable[tuple[str, "Figure"]]],
+        as_png: Mapping[str, Path] | None = None,
+    ) -> None:
+        """Replaces paper/figures with the named figures that `draw_all` makes of the findings."""
+        # Matplotlib takes a second to import, and no other step needs it.
+        from unpeeked.report.style import render, styled
+
+        _remove(_FIGURES)
+        with styled():
+            for name, figure in draw_all(_findings()):
+                write_bytes(_FIGURES / f"{name}.svg", render(figure, "svg"))
+                if as_png and name in as_png:
+                    write_bytes(as_png[name], render(figure, "png"))
+
+    def typeset(self, leave_out: Collection[str] = ()) -> None:
+        """Compiles paper/paper.typ, which is given the findings, claims and configuration."""
+        findings = {name: table for name, table in _findings().items() if name not in leave_out}
+        config = self._config.model_dump(mode="json")
+        write_bytes(_PDF, typeset(_SOURCE, findings, claims=_claims(), config=config))
+
+    def print_claims(self) -> None:
+        claims = _claims()
+        rows = [
+            (
+                c["id"],
+                number(c["claimed"]),
+                number(c["measured"]),
+                span(c["low"], c["high"]),
+                c["verdict"],
+            )
+            for c in claims
+        ]
+        print(f"\n{text_table(('claim', 'claimed', 'measured', 'interval', 'verdict'), rows)}\n")
+        undecided = [c for c in claims if c["verdict"] in ("unchecked", "inconclusive")]
+        for reason in dict.fromkeys(f"{c['verdict']}: {c['reason']}" for c in undecided):
+            print(reason)
+        print(f"The paper: {_PDF.resolve()}")
+
+    @cached_property
+    def _plan(self) -> Plan:
+        return make_plan(self._config, named_protocols(CONF))
+
+
+def _remove(folder: Path) -> None:
+    if folder.exists():
+        shutil.rmtree(folder)
+
+
+def _claims() -> list[dict[str, Any]]:
+    if not _CLAIMS.exists():
+        raise UnpeekedError(f"{_CLAIMS} is missing. Run `dvc repro` in the study's folder.")
+    return json.loads(_CLAIMS.read_text())
+
+
+def _findings() -> Findings:
+    if not (files := sorted(_ANALYSIS.glob("*.csv"))):
+        raise UnpeekedError(f"{_ANALYSIS} is empty. Run `dvc repro` in the study's folder.")
+    return {file.stem: _read_finding(file) for file in files}
+
+
+def _read_finding(file: Path) -> pd.DataFrame:
+    # A data set called NA or 007 keeps its name.
+    names = dict.fromkeys(("dataset", "system", "rival", "key"), str)
+    table = pd.read_csv(
+        file, dtype=names, keep_default_na=False, na_values=[""], float_precision="round_trip"
+    )
+    for name in table.select_dtypes(object):
+        table[name] = table[name].map(unescape_formula, na_action="ignore")
+    return table

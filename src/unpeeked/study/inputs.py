@@ -1,0 +1,56 @@
+"""What can change a study's outputs, beyond the files that dvc.yaml can name."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from unpeeked.core.digest import digest
+from unpeeked.core.output import notice
+from unpeeked.core.text import listed
+from unpeeked.run.compose import compose_config
+from unpeeked.run.config import Config
+from unpeeked.run.plan import Plan
+
+# DVC watches this folder itself.
+_USUAL_RECORDS = Path("data/records")
+# These differ from one Python to the next, and compute nothing.
+_INSTALLERS = ("pip", "setuptools")
+
+
+def fingerprint_inputs(plan: Plan) -> dict[str, str]:
+    """A job's key covers its table and its system, wherever their files are."""
+    jobs = [
+        [entry.experiment, entry.job.dataset.name, entry.job.system.name, entry.job.key]
+        for entry in plan.entries
+    ]
+    installed = (package.metadata for package in metadata.distributions())
+    packages = {f"{p['Name']} {p['Version']}" for p in installed if p["Name"] not in _INSTALLERS}
+    inputs = {"jobs": digest(jobs), "packages": digest(sorted(packages))}
+    if (folder := plan.config.records_folder()) != _USUAL_RECORDS:
+        files = sorted(folder.glob("*.jsonl"))
+        inputs["records"] = digest([hashlib.sha256(f.read_bytes()).hexdigest() for f in files])
+    return inputs
+
+
+def warn_of_drift(config: Config, conf: Path) -> None:
+    """`dvc repro` reads params.yaml alone, so it would ignore an edit to conf/ in silence."""
+    if "DVC_EXP_BASELINE_REV" in os.environ:
+        # `dvc exp run` has just composed params.yaml, with its overrides.
+        return
+    composed = compose_config([], "config", conf)
+    if keys := list(_differences(config.model_dump(), composed.model_dump())):
+        notice(
+            f"params.yaml differs from conf/ in {listed(keys)}. `dvc repro` follows "
+            "params.yaml; `dvc exp run` composes it from conf/ again."
+        )
+
+
+def _differences(ours: Any, theirs: Any, prefix: str = "") -> Iterator[str]:
+    if isinstance(ours, dict) and isinstance(theirs, dict):
+        for key in {**ours, **theirs}:
+            yield from _differences(ours.get(key), theirs.get(key), f"{prefix}.{key}")
+    elif ours != theirs:
+        yield prefix[1:]

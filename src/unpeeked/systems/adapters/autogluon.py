@@ -1,0 +1,50 @@
+"""AutoGluon, as the study called it: a time limit, a preset and no GPU."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from autogluon.tabular import TabularPredictor
+
+from unpeeked.core.metrics import METRICS
+from unpeeked.core.task import HandIn, Kind, Task
+from unpeeked.systems.adapters.features import codes_and_numbers
+
+REVISION = 1
+PACKAGES = ("autogluon.tabular", "scikit-learn", "lightgbm", "xgboost", "catboost")
+# AutoGluon imports these in the middle of a fit, where they would eat into its budget.
+PRELOAD = ("lightgbm", "xgboost", "catboost", "sklearn.ensemble", "networkx")
+
+
+def solve(task: Task) -> Iterator[HandIn]:
+    classifying = task.kind is Kind.CLASSIFICATION
+    classes, codes = np.unique(task.y_train, return_inverse=True)
+    y = codes if classifying else task.y_train.to_numpy()
+    problem = "regression" if not classifying else "binary" if len(classes) == 2 else "multiclass"
+    metric = {
+        "roc_auc": "roc_auc" if problem == "binary" else "roc_auc_ovr_macro",
+        "rmsle": "rmse",
+    }.get(task.metric, task.metric)
+
+    predictor = TabularPredictor("y", problem, metric, path="autogluon", verbosity=1)
+    predictor.fit(
+        codes_and_numbers(task.X_train).assign(y=np.log1p(y) if task.metric == "rmsle" else y),
+        time_limit=task.budget_s,
+        num_cpus=task.cores,
+        num_gpus=0,
+        memory_limit=task.memory_mb / 1024,
+        **task.settings,
+    )
+    X_test = codes_and_numbers(task.X_test)
+    notes = {
+        "model": predictor.model_best,
+        "fitted": predictor.model_names(),
+        "failed": list(predictor.model_failures().get("model", [])),
+    }
+    if METRICS[task.metric].needs_probabilities:
+        shares = predictor.predict_proba(X_test)
+        yield HandIn(None, shares.to_numpy(), list(classes[shares.columns]), notes)
+    elif classifying:
+        yield HandIn(classes[predictor.predict(X_test).to_numpy()], notes=notes)
+    else:
+        guess = predictor.predict(X_test).to_numpy()
+        yield HandIn(np.expm1(guess) if task.metric == "rmsle" else guess, notes=notes)

@@ -1,0 +1,93 @@
+"""Orcetra's default models, then its random search, until the clock is seen to be up.
+
+The package has the parts but not the benchmark's loop, so the loop is here. It keeps the
+candidate that does best on the selection rows and does not refit it.
+"""
+
+import itertools
+import random
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from orcetra.core.agent import RandomSearchAgent
+from orcetra.models.registry import get_baselines
+
+from unpeeked.core.metrics import METRICS, Array
+from unpeeked.core.task import HandIn, Kind, Task
+from unpeeked.systems.adapters.features import matrix
+
+REVISION = 1
+PACKAGES = ("orcetra", "scikit-learn", "lightgbm", "xgboost")
+REPEATABLE = True
+uses_selection = True
+gives_probabilities = False
+
+
+class _Judge:
+    """Orcetra's metric object: scores the selection rows and keeps the test rows' predictions."""
+
+    def __init__(self, task: Task, classes: Array | None) -> None:
+        self.metric, self.classes = METRICS[task.metric], classes
+        self.truth = np.asarray(task.y_select)
+        self.kept = np.empty(len(task.X_test))
+
+    def compute(self, _truth: object, predictions: Array) -> float:
+        guess = predictions if self.classes is None else self.classes[predictions]
+        self.kept = guess[-len(self.kept) :]
+        return self.metric.error(self.metric.compute(self.truth, guess[: len(self.truth)]))
+
+
+def solve(task: Task) -> Iterator[HandIn]:
+    started = time.monotonic()
+    random.seed(task.seed)
+    if task.X_select is None:
+        raise ValueError("Orcetra needs selection rows.")
+    classifying = task.kind is Kind.CLASSIFICATION
+    classes, codes = np.unique(task.y_train, return_inverse=True)
+    # Rows that are both the selection and the test rows are predicted once, as in the study.
+    parts = [task.X_test] if task.X_select.equals(task.X_test) else [task.X_select, task.X_test]
+    data = {
+        "X_train": matrix(task.X_train, task.X_train),
+        "y_train": codes if classifying else task.y_train.to_numpy(),
+        "X_test": np.vstack([matrix(part, task.X_train) for part in parts]),
+        "y_test": None,
+    }
+    judge = _Judge(task, classes if classifying else None)
+
+    tally: dict[str, Any] = {"model": "", "candidates": 0, "searched": 0, "errors": 0}
+    best, least = None, np.inf
+    for name, evaluate, searched in _candidates(task, tally):
+        try:
+            error = evaluate(data, judge)
+        except Exception as problem:
+            traceback.print_exc()
+            tally |= {"errors": tally["errors"] + 1, "last_error": f"{name}: {problem!r}"[:200]}
+        else:
+            tally["candidates"] += 1
+            tally["searched"] += searched
+            if error < least:
+                best, least, tally["model"] = judge.kept, error, name
+            if task.settings["hand_in_every"]:
+                yield HandIn(judge.kept, notes={**tally, "model": name, "selection_error": error})
+        if best is not None and not task.settings["hand_in_every"]:
+            yield HandIn(best, notes=tally)
+        enough = tally["candidates"] == task.settings["max_candidates"]
+        if enough or time.monotonic() - started >= task.budget_s:
+            break
+    if best is None:
+        raise RuntimeError(f"No candidate of Orcetra's could be scored. {tally.get('last_error')}")
+
+
+def _candidates(
+    task: Task, tally: dict[str, Any]
+) -> Iterator[tuple[str, Callable[..., float], bool]]:
+    for name, evaluate in get_baselines(str(task.kind)).items():
+        yield name, evaluate, False
+    if task.settings["search"]:
+        agent = RandomSearchAgent(str(task.kind))
+        for iteration in itertools.count(1):
+            proposal = agent.propose({"iteration": iteration, "best_model": tally["model"]})
+            yield proposal.description, proposal.evaluate, True

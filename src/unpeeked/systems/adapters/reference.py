@@ -1,0 +1,39 @@
+"""A conventional scikit-learn pipeline with no search: encode, then boost."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+
+from unpeeked.core.task import HandIn, Kind, Task
+from unpeeked.systems.adapters.features import codes_and_numbers
+
+REVISION = 1
+PACKAGES = ("scikit-learn",)
+
+
+def solve(task: Task) -> Iterator[HandIn]:
+    X_train, X_test = codes_and_numbers(task.X_train), codes_and_numbers(task.X_test)
+    encode = make_column_transformer(
+        (
+            OneHotEncoder(handle_unknown="ignore", max_categories=30, sparse_output=False),
+            make_column_selector(dtype_include="category"),
+        ),
+        remainder=SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True),
+    )
+    if task.kind is Kind.REGRESSION:
+        model = make_pipeline(encode, HistGradientBoostingRegressor(random_state=task.seed))
+        logged = task.metric == "rmsle"
+        guess = model.fit(X_train, np.log1p(task.y_train) if logged else task.y_train).predict(
+            X_test
+        )
+        yield HandIn(np.expm1(guess) if logged else guess)
+        return
+    # Early stopping needs a stratified split, which a class of one row would break.
+    boosting = HistGradientBoostingClassifier(early_stopping=False, random_state=task.seed)
+    model = make_pipeline(encode, boosting).fit(X_train, task.y_train)
+    yield HandIn(probabilities=model.predict_proba(X_test), classes=list(model.classes_))

@@ -1,0 +1,63 @@
+import json
+import shutil
+
+import pytest
+from helpers import ROOT, needs_two_cores
+
+from unpeeked.store.journal import seal
+
+SMOKE = ("verify", "suite=smoke", "systems=[orcetra]", "--seed", 1)
+
+
+@pytest.fixture
+def copy(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    return shutil.copytree(ROOT / "data/records", tmp_path / "records")
+
+
+def forge(folder, change):
+    """Rewrites Orcetra's records, with fresh checksums."""
+    for file in folder.glob("*.jsonl"):
+        records = [json.loads(line)["record"] for line in file.read_text().splitlines()]
+        for record in records:
+            if record["system"].startswith("orcetra") and record["score"] is not None:
+                change(record)
+        file.write_bytes(b"".join(seal(record, serial, 1) for serial, record in enumerate(records)))
+
+
+def inflate(record):
+    """By one test row or by 1%, in every hand-in, so that the record agrees with itself."""
+    for holder in (record, *record["hand_ins"]):
+        accuracy = record["job"]["metric"] == "accuracy"
+        holder["score"] = (
+            holder["score"] + 1 / record["test_rows"] if accuracy else holder["score"] * 0.99
+        )
+
+
+def test_the_committed_records_are_whole_and_small(cli, copy):
+    assert cli("verify", "--sample", 0).returncode == 0
+    assert sum(file.stat().st_size for file in copy.iterdir()) < 15e6
+
+
+@needs_two_cores
+def test_a_refit_agrees_with_the_records_and_exposes_a_careful_forgery(cli, copy):
+    before = {file.name: file.read_bytes() for file in copy.iterdir()}
+    assert "pass  candidates of orcetra" in cli(*SMOKE, "--records", copy, "--sample", 4).stdout
+    assert {file.name: file.read_bytes() for file in copy.iterdir()} == before
+
+    forge(copy, inflate)
+    done = cli(*SMOKE, "--records", copy, "--sample", 4)
+    assert done.returncode == 1
+    assert "pass  integrity" in done.stdout
+    assert "FAIL  candidates of orcetra" in done.stdout
+
+
+def test_a_score_that_contradicts_its_hand_ins_fails_without_a_refit(cli, copy):
+    forge(copy, lambda record: record.update(score=record["score"] * 1.01))
+    done = cli(*SMOKE, "--records", copy)
+    assert (done.returncode, "not that of its last hand-in" in done.stdout) == (1, True)
+
+
+def test_missing_records_fail(cli, copy):
+    done = cli(*SMOKE, "--records", copy, "budget_s=7")
+    assert (done.returncode, "FAIL  completeness" in done.stdout) == (1, True)

@@ -1,0 +1,145 @@
+"""The verdicts on simulated experiments whose truth is planted."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import ROOT
+
+from orcetra_study.claims import judge_claims
+from orcetra_study.rerun import analyse
+from unpeeked.compare.claims import against_interval
+from unpeeked.compare.intervals import Estimate
+from unpeeked.compare.runs import runs_from_results
+from unpeeked.core.protocol import EVERY_PROTOCOL, ORIGINAL
+from unpeeked.core.standards import Standards
+
+pytestmark = pytest.mark.jobless
+
+STANDARDS = Standards(resamples=500)
+COMMON = {
+    "repeat": 0,
+    "fold": 0,
+    "metric": "mse",
+    "kind": "regression",
+    "status": "ok",
+    "budget_s": 10,
+    "constant_score": 9.0,
+    "cpu_s": 10,
+    "stopped": False,
+    "neighbour_s": 9,
+    "superseded": 0,
+    "candidates": 9,
+    "searched": 2,
+    "errors": 0,
+    "guarantees": "none",
+    "machine": "m",
+    "dirty": False,
+    "experiment": "main",
+    "message": "",
+    "started_at": "2030",
+}
+
+
+def verdicts(
+    tables=80, by_deadline=16, by_selection=4, overrun=2.0, behind=0.0, cells=EVERY_PROTOCOL
+):
+    """Orcetra leads on half of the tables; each repair takes some of those away."""
+    rows, candidates = [], []
+    for table in range(tables):
+        lead = (0.01 + table / 1e5) * (1 if table % 2 else -1) - behind
+        peeks, overruns = (
+            table % 2 == 0 and table // 2 in r
+            for r in (range(by_selection), range(20, 20 + by_deadline))
+        )
+        for protocol in cells:
+            unfair = (peeks and protocol.selection == "test") or (
+                overruns and protocol.deadline == "cooperative"
+            )
+            for system, score in {
+                "orcetra": 0.5 if unfair else 1 - lead,
+                "flaml": 1.0,
+                "autogluon": 1.0,
+            }.items():
+                wall_s = 10 * overrun if system == "orcetra" and protocol == ORIGINAL else 10
+                cell = {"protocol": str(protocol), **{k: str(v) for k, v in vars(protocol).items()}}
+                rows.append(
+                    {
+                        "dataset": f"d{table}",
+                        "system": system,
+                        "score": score,
+                        "wall_s": wall_s,
+                        "key": len(rows),
+                    }
+                    | cell
+                )
+        for position, (score, error) in enumerate([(1 - lead, 0), (0.5 if peeks else 5, 1)]):
+            candidates.append(
+                {
+                    "dataset": f"d{table}",
+                    "position": position,
+                    "score": score,
+                    "selection_error": error,
+                }
+            )
+    main = pd.DataFrame(rows).assign(**COMMON)
+    side = (
+        main[main.system == "orcetra"].drop_duplicates("dataset").assign(experiment="within_search")
+    )
+    picks = pd.DataFrame(candidates).assign(
+        experiment="within_search", repeat=0, fold=0, metric="mse", hits=np.nan
+    )
+    runs = runs_from_results(pd.concat([main, side]))
+    claims = pd.read_csv(ROOT / "paper/claims.csv", dtype=str, keep_default_na=False)
+    judged = judge_claims(claims, analyse(runs, picks, STANDARDS), STANDARDS)
+    return {claim["id"]: claim for claim in judged}
+
+
+def test_a_study_that_is_true_is_found_consistent():
+    found = verdicts()
+    assert (found["win_rate_drop"]["measured"], found["selection_share"]["measured"]) == (25, 5)
+    for name in ("win_rate_drop", "selection_share", "compute_dominates", "no_pairwise_difference"):
+        assert found[name]["verdict"] == "consistent", found[name]
+    assert found["win_rate_corrected"]["verdict"] == "not comparable"
+    assert found["selection_bias"]["verdict"] == found["n_datasets"]["verdict"] == "unchecked"
+
+
+def test_a_study_that_is_false_is_found_inconsistent():
+    found = verdicts(by_deadline=0, by_selection=18, behind=0.005)
+    assert found["selection_share"]["verdict"] == "inconsistent"
+    assert found["compute_dominates"]["verdict"] != "consistent"
+    assert found["no_pairwise_difference"]["verdict"] == "inconsistent"
+    assert verdicts(by_deadline=0)["win_rate_drop"]["verdict"] == "inconsistent"
+
+
+def test_without_the_overrun_the_drop_and_compute_are_inconclusive():
+    found = verdicts(overrun=1.1)
+    assert (
+        found["win_rate_drop"]["verdict"] == found["compute_dominates"]["verdict"] == "inconclusive"
+    )
+    assert found["selection_share"]["verdict"] == "consistent"
+
+
+def test_a_few_tables_conclude_nothing():
+    rerun = [
+        c for c in verdicts(tables=3).values() if c["evidence"] == "rerun" and "bias" not in c["id"]
+    ]
+    assert {claim["verdict"] for claim in rerun} == {"inconclusive"}
+
+
+def test_claims_whose_cells_are_missing_are_unchecked():
+    found = verdicts(cells=EVERY_PROTOCOL[:2])
+    checked = [name for name, claim in found.items() if claim["verdict"] != "unchecked"]
+    assert checked == ["win_rate_original"]
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "verdict"),
+    [
+        (10, 30, "consistent"),
+        (-5, 30, "inconclusive"),
+        (-5, 20, "inconsistent"),
+        (26, 40, "inconsistent"),
+    ],
+)
+def test_the_interval_rule(low, high, verdict):
+    assert against_interval(25.1, 0, Estimate((low + high) / 2, low, high)).verdict == verdict

@@ -1,0 +1,158 @@
+"""The real DVC pipeline, in a copy of the study that `unpeeked init` lays out."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from helpers import MIRROR, needs_mirror, needs_two_cores, read_results, unpeeked
+from pypdf import PdfReader
+
+from unpeeked.data.suites.openml513 import LOGS
+
+
+class Study:
+    def __init__(self, folder):
+        self.folder = folder
+
+    def run(self, *command, mirror=False, check=True):
+        env = {k: v for k, v in os.environ.items() if k != "UNPEEKED_MIRROR"}
+        env |= {
+            "PATH": f"{Path(sys.executable).parent}:{env['PATH']}",
+            "DVC_SITE_CACHE_DIR": f"{self.folder}.cache",
+        }
+        env |= {"UNPEEKED_MIRROR": str(MIRROR)} if mirror else {}
+        done = subprocess.run(
+            command,
+            cwd=self.folder,
+            env=env,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        assert (done.returncode == 0) == check, done.stdout
+        assert "Traceback" not in done.stdout
+        return done.stdout
+
+    def repro(self, **options):
+        """The stages that ran, but for `fetch`, which always does."""
+        return re.findall(r"Running stage '(\w+)'", self.run("dvc", "repro", **options))[1:]
+
+    def verdicts(self, evidence):
+        claims = json.loads((self.folder / "paper/claims.json").read_text())
+        return [claim["verdict"] for claim in claims if claim["evidence"] == evidence]
+
+    def records(self):
+        return {file.name: file.read_bytes() for file in self.folder.glob("data/records/*.jsonl")}
+
+    def text(self):
+        return " ".join(
+            " ".join(
+                page.extract_text() for page in PdfReader(self.folder / "paper/paper.pdf").pages
+            ).split()
+        )
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    """Built with no network and no mirror."""
+    study = Study(tmp_path_factory.mktemp("built") / "study")
+    assert unpeeked("init", study.folder).returncode == 0
+    study.before, study.output = study.records(), study.run("dvc", "repro")
+    return study
+
+
+@pytest.fixture
+def study(built, tmp_path):
+    study = Study(shutil.copytree(built.folder, tmp_path / "study"))
+    study.before = built.before
+    return study
+
+
+@pytest.mark.jobless
+def test_without_the_logs_it_finishes_from_its_records_and_says_how_to_get_them(built):
+    assert built.verdicts("logs") == ["unchecked"] * 9
+    assert "unchecked" not in built.verdicts("rerun")
+    assert "UNPEEKED_MIRROR" in built.output
+    assert built.records() == built.before
+    results = read_results(built.folder / "data/results.csv")
+    assert set(results.groupby(["dataset", "system"]).protocol.nunique()) == {8}
+    assert "the published logs are not here" in built.text()
+
+
+@pytest.mark.jobless
+@needs_mirror("orcetra")
+def test_the_next_run_that_has_the_logs_checks_them_and_they_are_never_lost(study):
+    study.repro(mirror=True)
+    assert study.verdicts("logs") == ["reproduced"] * 9
+    assert "Orcetra wins 293" in study.text()
+    assert 6 <= len(PdfReader(study.folder / "paper/paper.pdf").pages) <= 10
+    assert study.repro() == []
+
+
+@pytest.mark.jobless
+def test_a_deleted_figure_is_drawn_again_and_nothing_else_is(study):
+    figure = study.folder / "paper/figures/headline.svg"
+    drawn = figure.read_bytes()
+    figure.unlink()
+    assert study.repro() == ["figures"]
+    assert figure.read_bytes() == drawn
+
+
+@pytest.mark.jobless
+def test_an_edit_to_any_module_rebuilds_the_paper_and_refits_nothing(study):
+    code = study.folder / "src/unpeeked/core/standards.py"
+    code.write_text(code.read_text().replace("1 - self.confidence", "0.5"))
+    before = study.text()
+    assert study.repro() == ["race", "analyse", "figures", "paper"]
+    assert study.text() != before
+    assert study.records() == study.before
+
+
+@pytest.mark.jobless
+def test_bad_input_and_drift_are_reported_before_any_job(study):
+    params, base = study.folder / "params.yaml", study.folder / "conf/base.yaml"
+    good = params.read_text()
+    for bad, words in (
+        (good + "budgt_s: 3\n", 'Did you mean "budget_s"'),
+        (re.sub("(?m)^budget_s: .*", "budget_s: -1", good), "budget_s is -1"),
+    ):
+        params.write_text(bad)
+        assert words in study.run("dvc", "repro", check=False)
+    params.write_text(good)
+    base.write_text(base.read_text().replace("\nseed: 42", "\nseed: 7"))
+    assert "differs from conf/ in seed" in study.run("unpeeked", "study", "fetch")
+    (study.folder / "data/logs" / LOGS[0].name).write_text("{}")
+    output = study.run("dvc", "repro", check=False)
+    assert "is damaged" in output
+    assert "Running stage 'race'" not in output
+
+
+@needs_two_cores
+def test_an_override_runs_just_its_missing_jobs_beside_original(tmp_path):
+    study = Study(tmp_path / "study")
+    assert unpeeked("init", study.folder).returncode == 0
+    study.run("git", "add", "--all")
+    study.run(
+        "git", "-c", "user.name=test", "-c", "user.email=test@example.org", "commit", "-qm", "Start"
+    )
+    study.run("git", "config", "user.name", "test")
+    study.run("git", "config", "user.email", "test@example.org")
+    changes = [
+        "suite=smoke",
+        "suite.tables=[concrete]",
+        "protocol=pinned_cores",
+        "executor=dask",
+        "systems=[orcetra,constant]",
+    ]
+    output = study.run(
+        "dvc", "exp", "run", *(word for change in changes for word in ("-S", change))
+    )
+    assert "4 jobs: 2 have records, 2 to run" in output
+    assert study.verdicts("rerun").count("unchecked") == 7
+    assert "win_rate.pinned_cores.orcetra" in study.run("dvc", "exp", "show", "--csv")
+    assert "Unchecked" in study.text()

@@ -1,0 +1,232 @@
+"""A real scheduler and real worker processes, all on loopback and without a dashboard."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import pandas as pd
+import psutil
+import pytest
+from dask_jobqueue.slurm import SLURMJob
+from distributed import Client
+from helpers import (
+    COMMAND,
+    assert_refused,
+    contestant,
+    customers,
+    eventually,
+    make_job,
+    needs_two_cores,
+    processes_named,
+    read_results,
+)
+
+from unpeeked.core.errors import UnpeekedError
+from unpeeked.run.compose import compose_config
+from unpeeked.run.executors.cluster import Backlog
+from unpeeked.run.executors.connect import slurm_job
+from unpeeked.sandbox.core_claims import claim_cores
+from unpeeked.sandbox.cores import physical_cores
+
+pytestmark = needs_two_cores
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+RUN = ["run", "data=t.csv", "target=spend", "systems=[crash.py,mean.py]", "repeats=4", "workers=1"]
+
+
+@pytest.fixture
+def cluster(tmp_path, marker):
+    """The nodes work in a folder of their own, so they have no file of the driver's to hand."""
+    customers().to_csv(tmp_path / "t.csv", index=False)
+    (tmp_path / "crash.py").write_text(contestant("ctypes.string_at(0)"))
+    slow = (
+        f"ctypes.CDLL(None).prctl(15, b'{marker}')\ntime.sleep(0.7)\nyield "
+        "np.full(len(right), task.y_train.mean())"
+    )
+    (tmp_path / "mean.py").write_text(contestant(slow))
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    started = []
+
+    def start(*arguments, prefix=(), env=None):
+        command = [*prefix, sys.executable, "-m", "dask", *arguments, *LOOPBACK]
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        started.append(
+            subprocess.Popen(command, cwd=elsewhere, env=os.environ | (env or {}), **quiet)
+        )
+        return started[-1]
+
+    start("scheduler", "--port", "0", "--scheduler-file", "scheduler.json")
+    file = elsewhere / "scheduler.json"
+    address = json.loads(eventually(lambda: file.exists() and file.read_text()))["address"]
+
+    def workers(*options):
+        processes = [
+            start("worker", address, "--no-nanny", "--nthreads", "1", **o) for o in options
+        ]
+        with Client(address, set_as_default=False) as client:
+            client.wait_for_workers(len(options), timeout=60)
+        return processes, ["executor=dask", f"executor.address='{address}'", "out=out"]
+
+    yield workers
+    for process in started:
+        process.kill()
+        process.wait()
+
+
+def records(folder):
+    return [
+        json.loads(line)["record"]
+        for f in folder.glob("out/records/*.jsonl")
+        for line in f.read_text().splitlines()
+    ]
+
+
+def assert_same_as_a_local_run(cli, folder):
+    keys = [record["key"] for record in records(folder)]
+    assert len(keys) == len(set(keys)) == 8
+    assert cli(*RUN, "out=local").returncode == 0
+    columns = ["key", "status", "score", "guarantees"]
+    pd.testing.assert_frame_equal(
+        *(read_results(f"{out}/results.csv")[columns] for out in ("out", "local"))
+    )
+
+
+def test_a_lost_workers_jobs_run_again_and_count_once(cluster, cli, tmp_path, marker):
+    (victim, _), executor = cluster({}, {})
+
+    def mid_job():
+        own = {child.pid for child in psutil.Process(victim.pid).children(recursive=True)}
+        return records(tmp_path) and any(job.pid in own for job in processes_named(marker))
+
+    with subprocess.Popen(
+        [*COMMAND, *RUN, *executor], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    ) as driver:
+        assert eventually(mid_job)
+        victim.kill()
+        output = driver.communicate(timeout=120)[0]
+    assert driver.returncode == 0, output
+    assert not processes_named(marker)
+    assert_same_as_a_local_run(cli, tmp_path)
+
+
+def test_a_killed_driver_resumes_and_two_workers_keep_to_their_own_cores(cluster, cli, tmp_path):
+    _, executor = cluster({}, {})
+    with subprocess.Popen(
+        [*COMMAND, *RUN, *executor], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as driver:
+        assert eventually(lambda: records(tmp_path))
+        driver.send_signal(signal.SIGKILL)
+    done = len(records(tmp_path))
+    assert f"{done} have records" in cli(*RUN, *executor).stdout
+    assert {tuple(record["cpus"]) for record in records(tmp_path)} == set(physical_cores()[:2])
+    assert_same_as_a_local_run(cli, tmp_path)
+
+
+def test_unfit_nodes_are_refused_with_their_reasons(cluster, cli, tmp_path):
+    (info := tmp_path / "site/scipy-0.1.dist-info").mkdir(parents=True)
+    (info / "METADATA").write_text("Name: scipy\nVersion: 0.1\n")
+    locked = [
+        "unshare",
+        "-r",
+        "sh",
+        "-c",
+        'echo 0 > /proc/sys/user/max_user_namespaces && exec "$@"',
+        "sh",
+    ]
+    _, executor = cluster({"env": {"PYTHONPATH": str(info.parent)}}, {"prefix": locked})
+    done = cli(*RUN, *executor, "executor.wait_s=2")
+    assert_refused(done, "2 refused")
+    assert "scipy is 0.1 there" in done.stderr
+    assert "it cannot enforce sealed_labels" in done.stderr
+    assert records(tmp_path) == []
+
+
+def test_without_an_address_a_local_cluster_runs_the_jobs_under_the_same_keys(cli):
+    smoke = ["run", "suite=smoke", "systems=[constant]", "protocol.cores=both", "out=out"]
+    done = subprocess.run(
+        [*COMMAND, *smoke, "executor=dask", "executor.nodes=1"], capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert "Traceback" not in done.stderr
+    assert "6 have records, 0 to run" in cli(*smoke).stdout
+
+
+def test_a_core_is_claimed_once_and_is_free_again_afterwards():
+    everything = physical_cores()
+    with ExitStack() as first, ExitStack() as second:
+        assert claim_cores(1, first) + claim_cores(len(everything) - 1, second) == everything
+        with pytest.raises(UnpeekedError, match="0 of its"):
+            claim_cores(1, second)
+        first.close()
+        assert claim_cores(1, second) == everything[:1]
+
+
+def test_a_data_set_stays_on_the_kind_of_machine_that_began_it():
+    import dataclasses
+
+    job = make_job(contestant("yield right"))
+    a, b, c = (
+        [dataclasses.replace(job, dataset=dataclasses.replace(job.dataset, name=name))]
+        for name in "abc"
+    )
+    backlog = Backlog([a, a, b, b, c], {"c": "gone"})
+    assert [backlog.take(machine) for machine in ("big", "small", "small", "small", "big")] == [
+        a,
+        b,
+        b,
+        None,
+        a,
+    ]
+    assert (backlog.release(), backlog.take("big"), bool(backlog)) == (["gone"], c, False)
+
+
+def test_the_slurm_job_asks_for_whole_cores_and_starts_one_worker():
+    config = compose_config(
+        ["executor=slurm", "executor.slurm.queue=long", "executor.slurm.security=null"], "published"
+    )
+    script = SLURMJob("tcp://127.0.0.1:8786", name="node", **slurm_job(config)).job_script()
+    for line in (
+        "-p long",
+        "-n 1",
+        "--cpus-per-task=4",
+        "--mem=36G",
+        "-t 24:00:00",
+        "--hint=nomultithread",
+    ):
+        assert f"#SBATCH {line}\n" in script
+    command = script.strip().splitlines()[-1]
+    assert command.startswith(
+        f"{sys.executable} -m distributed.cli.dask_worker tcp://127.0.0.1:8786"
+    )
+    assert all(option in command for option in ("--nthreads 1", "--no-nanny", "--no-dashboard"))
+
+
+def test_slurm_workers_join_over_tls_when_sbatch_runs_their_script_here(cli, tmp_path, monkeypatch):
+    (programs := tmp_path / "bin").mkdir()
+    stand_ins = {
+        "sbatch": (
+            'cp "$1" "$PWD/job.sh"; setsid bash job.sh >job.log 2>&1 </dev/null & '
+            'echo "Submitted batch job $!"'
+        ),
+        "scancel": 'kill -TERM -"$1" 2>/dev/null; true',
+    }
+    for name, script in stand_ins.items():
+        (programs / name).write_text(f"#!/bin/bash\n{script}\n")
+        (programs / name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{programs}:{os.environ['PATH']}")
+    loopback = [
+        "+executor.slurm.scheduler_options.host=127.0.0.1",
+        "+executor.slurm.worker_extra_args=['--host','127.0.0.1']",
+    ]
+    slurm = ["executor=slurm", "executor.nodes=1", "executor.wait_s=60", *loopback]
+    done = subprocess.run(
+        [*COMMAND, "run", "suite=smoke", "systems=[constant]", *slurm, "out=out"],
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr + Path("job.log").read_text()
+    assert "tls://127.0.0.1" in Path("job.sh").read_text()
+    assert len(records(tmp_path)) == 3

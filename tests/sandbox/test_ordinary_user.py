@@ -1,0 +1,23 @@
+import os
+import subprocess
+import sys
+
+import pytest
+from helpers import ROOT
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="this run is an ordinary user's already")
+def test_the_referees_tests_pass_for_an_ordinary_user():
+    tests = [
+        ROOT / "tests/sandbox",
+        ROOT / "tests/run/referee",
+        ROOT / "tests/cli/test_run_faults.py",
+    ]
+    launcher = [sys.executable, ROOT / "tests/as_ordinary_user.py"]
+    done = subprocess.run(
+        [*launcher, "-m", "pytest", "-q", "-p", "no:cacheprovider", *tests],
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout[-6000:] + done.stderr
+    assert "only root has root's files" in done.stdout

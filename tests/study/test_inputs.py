@@ -1,0 +1,55 @@
+"""Whatever can change a study's outputs must change a file that its stages depend on."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+import yaml
+from helpers import ROOT, customers
+
+from unpeeked.run.compose import compose_values
+from unpeeked.study import Study
+
+
+@pytest.fixture
+def inputs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "conf", "conf")
+    customers().to_csv("t.csv", index=False)
+    Path("mine.py").write_text("def solve(task): yield []")
+    Path("elsewhere").mkdir()
+    overrides = ["data=t.csv", "target=churn", "systems=[./mine.py]", "records=elsewhere"]
+    Path("params.yaml").write_text(yaml.safe_dump(compose_values(overrides)))
+
+    def inputs():
+        Study().check_inputs()
+        return Path("data/inputs.json").read_text()
+
+    return inputs
+
+
+@pytest.mark.parametrize(
+    ("file", "addition"),
+    [("mine.py", "\nSTEP = 2"), ("t.csv", "1.5,3,Oslo,no\n"), ("elsewhere/run.jsonl", "\n")],
+)
+def test_an_edit_to_a_users_file_changes_the_inputs(inputs, file, addition):
+    before = inputs()
+    assert inputs() == before
+    with open(file, "a") as edited:
+        edited.write(addition)
+    assert inputs() != before
+
+
+def test_an_installed_package_changes_the_inputs(inputs, tmp_path, monkeypatch):
+    before = inputs()
+    (info := tmp_path / "site/scipy-0.1.dist-info").mkdir(parents=True)
+    (info / "METADATA").write_text("Name: scipy\nVersion: 0.1\n")
+    monkeypatch.syspath_prepend(info.parent)
+    assert inputs() != before
+
+
+def test_every_stage_depends_on_the_code_the_lock_file_and_the_inputs():
+    fetch, *others = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"].values()
+    assert fetch["always_changed"]
+    for stage in others:
+        assert {"src", "requirements.lock", "data/inputs.json"} <= set(stage["deps"])

@@ -1,0 +1,65 @@
+import dataclasses
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from unpeeked.core.protocol import Selection
+from unpeeked.core.task import Kind
+from unpeeked.data.splits import Split
+from unpeeked.data.table import make_table
+from unpeeked.run.compose import compose_config
+from unpeeked.systems.catalogue import find_system
+
+
+def orcetra(**settings):
+    system = find_system("orcetra", compose_config([]).system, {})
+    return dataclasses.replace(system, settings={**system.settings, **settings})
+
+
+def noise(seed, rows=150):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.random((rows, 12))).assign(y=rng.permutation(rows) % 2)
+    return make_table(frame, "y", Kind.CLASSIFICATION)
+
+
+def test_on_pure_noise_only_selection_on_the_test_split_beats_chance(race):
+    def scores(selection):
+        system = orcetra(search=False)
+        return np.array(
+            [race(system, noise(seed), selection=selection).score for seed in range(24)]
+        )
+
+    def standard_errors_above_chance(sample):
+        return (sample.mean() - 0.5) / (sample.std(ddof=1) / np.sqrt(len(sample)))
+
+    assert standard_errors_above_chance(scores(Selection.TEST)) > 3
+    assert abs(standard_errors_above_chance(scores(Selection.VALIDATION))) < 2
+
+
+def test_the_search_really_runs_and_its_candidates_are_counted(race):
+    record = race(
+        orcetra(max_candidates=10, hand_in_every=True), noise(0), selection=Selection.VALIDATION
+    )
+    assert {name: record.notes[name] for name in ("candidates", "searched", "errors")} == {
+        "candidates": 10,
+        "searched": 3,
+        "errors": 0,
+    }
+    assert ["(" in hand_in.notes["model"] for hand_in in record.hand_ins] == [False] * 7 + [
+        True
+    ] * 3
+
+
+def test_failing_candidates_are_counted_and_not_swallowed(race):
+    """With one class to train on, some of its models raise."""
+    table = make_table(
+        pd.DataFrame({"x": range(50), "y": [0] * 13 + [1] + [0] * 36}), "y", Kind.CLASSIFICATION
+    )
+    record = race(
+        orcetra(search=False), table, selection=Selection.TEST, split=Split(42, 0.2, stratify=False)
+    )
+    assert record.notes["errors"] >= 2
+    assert record.notes["errors"] + record.notes["candidates"] == 7
+    assert "Error" in record.notes["last_error"]
+    assert record.score == pytest.approx(0.9)
