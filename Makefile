@@ -5,7 +5,7 @@ ifneq ($(wildcard ../shared/mirror),)
 export UNPEEKED_MIRROR ?= $(abspath ../shared/mirror)
 endif
 
-.PHONY: paper install test test-jobs test-jobless lock
+.PHONY: paper install lint check test lock
 
 paper: install
 	@# DVC needs a repository, which an unpacked archive lacks.
@@ -15,21 +15,19 @@ paper: install
 
 install: .venv/installed
 
-test: install
+lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	@$(MAKE) --no-print-directory --jobs 2 test-jobs test-jobless
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
 
-test-jobs test-jobless: export UNPEEKED_OFFLINE = 1
+check: lint
+	$(BIN)/pytest --quiet --numprocesses 2 --dist loadfile -m quick
 
-test-jobs: install
-	$(BIN)/pytest --quiet -m 'not jobless'
-
-# These take only the CPU time that the tests with deadlines leave.
-test-jobless: install
-	nice -n 19 $(BIN)/mypy
-	nice -n 19 $(BIN)/lint-imports
-	nice -n 19 $(BIN)/pytest --quiet -m jobless
+# Each of the two test processes keeps to a core of its own. See tests/conftest.py.
+test: lint
+	$(BIN)/pytest --quiet --numprocesses 2 --dist loadfile -m 'not two_cores'
+	$(BIN)/pytest --quiet -m two_cores
 
 lock: install
 	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --universal --python-version 3.11 \

@@ -1,3 +1,4 @@
+import gc
 import os
 import secrets
 import shutil
@@ -20,6 +21,23 @@ from unpeeked.store.provenance import new_run
 os.environ["UNPEEKED_OFFLINE"] = "1"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure():
+    """Under pytest-xdist each process keeps to its own core, so that none delays another's jobs."""
+    if worker := os.environ.pop("PYTEST_XDIST_WORKER", None):
+        cores = physical_cores()
+        os.sched_setaffinity(0, cores[int(worker.removeprefix("gw")) % len(cores)])
+
+
+def pytest_collection_finish():
+    # statsmodels collects garbage in each of Holm's corrections, and would go through every module.
+    gc.freeze()
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("two_cores") and len(physical_cores()) < 2:
+        pytest.skip("needs two physical cores")
 
 
 @pytest.fixture(scope="session")

@@ -22,12 +22,10 @@ from unpeeked.data.splits import Split
 from unpeeked.data.table import InMemory, make_table
 from unpeeked.run.datasets import describe
 from unpeeked.run.job import Job, Rules
-from unpeeked.sandbox.cores import physical_cores
 from unpeeked.systems.catalogue import python_file
 
 ROOT = Path(__file__).resolve().parents[1]
 MIRROR = Path(os.environ.get("UNPEEKED_MIRROR") or ROOT.parent / "shared" / "mirror")
-needs_two_cores = pytest.mark.skipif(len(physical_cores()) < 2, reason="needs two physical cores")
 COMMAND = [sys.executable, "-m", "unpeeked"]
 RULES = Rules(
     budget_s=20,

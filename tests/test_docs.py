@@ -13,6 +13,8 @@ from unpeeked.sandbox.messages import Ending
 from unpeeked.search.settings import Settings
 from unpeeked.store.record import Record, ScoredHandIn, Status
 
+pytestmark = pytest.mark.quick
+
 
 def names(*classes):
     return [name for kind in classes for name in kind.__annotations__]

@@ -6,6 +6,8 @@ from helpers import ROOT
 
 from unpeeked.cli import COMMANDS
 
+pytestmark = pytest.mark.quick
+
 LIBRARY = ROOT / "src/unpeeked"
 
 

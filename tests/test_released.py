@@ -84,7 +84,9 @@ def test_stored_results_are_audited(stored):
 
 def test_a_stored_search_gives_its_verdict_with_nothing_run_again(stored):
     before, verdict = contents("found"), json.loads(Path("found/verdict.json").read_text())
-    assert stored("search", "data=north.csv", "target=y", "max_nodes=2", "out=found").returncode == 0
+    assert (
+        stored("search", "data=north.csv", "target=y", "max_nodes=2", "out=found").returncode == 0
+    )
     assert json.loads(Path("found/verdict.json").read_text()) == verdict
     assert contents("found") == before
 

@@ -2,6 +2,6 @@
 
 import sys
 
-from unpeeked.cli import main
+from unpeeked.cli import program
 
-sys.exit(main())
+sys.exit(program())

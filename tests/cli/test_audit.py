@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from helpers import MIRROR, assert_refused, needs_mirror
 
-pytestmark = pytest.mark.jobless
+pytestmark = pytest.mark.quick
 
 TIDY = "dataset,system,accuracy,wall_s\n" + "".join(
     f"d{i},quick,0.{70 + i},9.5\nd{i},slow,0.{80 + i},{10.5 if i else 10}\n" for i in range(8)

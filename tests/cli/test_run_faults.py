@@ -15,7 +15,6 @@ from helpers import (
     eventually,
     processes_named,
     read_results,
-    unpeeked,
 )
 
 OVERRIDES = ["suite=smoke", "suite.tables=[concrete]", "systems=[./mine.py]", "workers=1"]
@@ -49,7 +48,7 @@ def running(tmp_path, marker):
 
 
 @pytest.mark.parametrize("blow", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_a_killed_runner_loses_no_job_leaves_no_process_and_resumes(tmp_path, running, blow):
+def test_a_killed_runner_loses_no_job_leaves_no_process_and_resumes(cli, tmp_path, running, blow):
     runner, arguments = running
     family, before = psutil.Process(runner.pid).children(recursive=True), lines(tmp_path)
     runner.send_signal(blow)
@@ -67,7 +66,7 @@ def test_a_killed_runner_loses_no_job_leaves_no_process_and_resumes(tmp_path, ru
     assert runner.returncode == (-9 if blow == signal.SIGKILL else 130)
 
     kept = lines(tmp_path)
-    resumed = unpeeked(*arguments, cwd=tmp_path)
+    resumed = cli(*arguments)
     assert resumed.returncode == 0
     assert f"{len(kept)} have records, {3 - len(kept)} to run" in resumed.stdout
     assert set(before) <= set(lines(tmp_path))
@@ -75,10 +74,10 @@ def test_a_killed_runner_loses_no_job_leaves_no_process_and_resumes(tmp_path, ru
     assert len(lines(tmp_path)) == 3
 
 
-def test_a_second_run_on_the_same_folder_is_turned_away(tmp_path, running):
+def test_a_second_run_on_the_same_folder_is_turned_away(cli, tmp_path, running):
     runner, arguments = running
     runner.send_signal(signal.SIGSTOP)
-    assert_refused(unpeeked(*arguments, cwd=tmp_path), "Another run", "out=")
+    assert_refused(cli(*arguments), "Another run", "out=")
     runner.send_signal(signal.SIGCONT)
     assert runner.wait() == 0
     assert len(lines(tmp_path)) == 3
@@ -109,36 +108,36 @@ def test_a_full_disk_loses_no_finished_job(tmp_path):
 
 
 @pytest.fixture
-def finished(tmp_path):
+def finished(cli, tmp_path):
     (tmp_path / "mine.py").write_text(contestant(MEAN))
     arguments = ["run", *OVERRIDES, "repeats=2", "out=out"]
-    assert unpeeked(*arguments, cwd=tmp_path).returncode == 0
+    assert cli(*arguments).returncode == 0
     return arguments, next(tmp_path.glob("out/records/*.jsonl"))
 
 
-def test_an_edited_record_is_named_and_stops_the_run(tmp_path, finished):
+def test_an_edited_record_is_named_and_stops_the_run(cli, finished):
     arguments, file = finished
     first, second = file.read_text().splitlines()
     edited = json.loads(second)
     edited["record"]["score"] = 0.0
     file.write_text(f"{first}\n{json.dumps(edited)}\n")
-    assert_refused(unpeeked(*arguments, cwd=tmp_path), file.name, "line 2", "checksum")
+    assert_refused(cli(*arguments), file.name, "line 2", "checksum")
 
 
-def test_a_torn_record_is_named_and_its_job_runs_again(tmp_path, finished):
+def test_a_torn_record_is_named_and_its_job_runs_again(cli, finished):
     arguments, file = finished
     file.write_bytes(file.read_bytes()[:-200])
-    done = unpeeked(*arguments, cwd=tmp_path)
+    done = cli(*arguments)
     assert done.returncode == 0
     assert f"{file.name}, line 2, is torn" in done.stderr
     assert "1 have records, 1 to run" in done.stdout
 
 
-def test_failing_systems_do_not_end_the_run(tmp_path):
+def test_failing_systems_do_not_end_the_run(cli, tmp_path):
     for name, body in {"mine": MEAN, "raises": "1 / 0", "segfaults": "ctypes.string_at(0)"}.items():
         (tmp_path / f"{name}.py").write_text(contestant(body))
     systems = "systems=[raises.py,segfaults.py,mine.py]"
-    assert unpeeked("run", *OVERRIDES, systems, "out=out", cwd=tmp_path).returncode == 0
+    assert cli("run", *OVERRIDES, systems, "out=out").returncode == 0
     results = read_results(tmp_path / "out/results.csv")
     assert list(results.status) == ["error", "crashed", "ok"]
 

@@ -2,7 +2,7 @@ import json
 import shutil
 
 import pytest
-from helpers import ROOT, needs_two_cores
+from helpers import ROOT
 
 from unpeeked.store.journal import seal
 
@@ -39,7 +39,7 @@ def test_the_committed_records_are_whole_and_small(cli, copy):
     assert sum(file.stat().st_size for file in copy.iterdir()) < 15e6
 
 
-@needs_two_cores
+@pytest.mark.two_cores
 def test_a_refit_agrees_with_the_records_and_exposes_a_careful_forgery(cli, copy):
     before = {file.name: file.read_bytes() for file in copy.iterdir()}
     assert "pass  candidates of orcetra" in cli(*SMOKE, "--records", copy, "--sample", 4).stdout

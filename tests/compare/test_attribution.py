@@ -7,7 +7,7 @@ from unpeeked.compare.intervals import paired_bootstrap
 from unpeeked.core.protocol import EVERY_PROTOCOL
 from unpeeked.core.standards import Standards
 
-pytestmark = pytest.mark.jobless
+pytestmark = pytest.mark.quick
 
 # Selection costs 5 points, the deadline 20 and cores nothing; the first two together 10 more.
 TRUTH = {"total": 35, "selection": 10, "deadline": 25, "cores": 0, "selection x deadline": 10}

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from unpeeked.compare.board import NOBODY, TIE, make_board
 
-pytestmark = pytest.mark.jobless
+pytestmark = pytest.mark.quick
 
 
 def test_wins_ties_and_failures():

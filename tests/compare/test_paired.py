@@ -1,4 +1,3 @@
-import gc
 import itertools
 
 import numpy as np
@@ -19,7 +18,7 @@ from unpeeked.compare.paired import (
 from unpeeked.compare.standings import friedman
 from unpeeked.core.standards import Standards
 
-pytestmark = pytest.mark.jobless
+pytestmark = pytest.mark.quick
 
 PAIRS = [("a", "b"), ("a", "c"), ("b", "c")]
 
@@ -66,8 +65,6 @@ def test_mcnemar_looks_only_at_changed_data_sets():
 
 
 def test_the_tests_hold_their_size():
-    # statsmodels collects garbage in each call of Holm's correction, which this makes cheap.
-    gc.freeze()
     rng, standards = np.random.default_rng(3), Standards(resamples=10)
     boards = [make_board(tidy(noisy(rng)), 0) for _ in range(300)]
     tables = [paired_tests(board, PAIRS, standards) for board in boards]

@@ -5,7 +5,7 @@ import pytest
 from unpeeked.compare.selection_bias import bias_curve, chosen_both_ways, mean_bias
 from unpeeked.core.standards import Standards
 
-pytestmark = pytest.mark.jobless
+pytestmark = pytest.mark.quick
 
 
 def test_guessing_candidates_show_the_expected_maximum_of_k_normals():

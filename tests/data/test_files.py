@@ -12,7 +12,7 @@ from unpeeked.data.files import DataFile
 from unpeeked.data.roles import Roles
 from unpeeked.data.splits import Split
 
-pytestmark = pytest.mark.jobless
+pytestmark = pytest.mark.quick
 
 FRAME = customers()
 CLEAN = FRAME.to_csv(index=False)

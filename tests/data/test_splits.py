@@ -10,7 +10,7 @@ from unpeeked.data.encoding import Preprocess, encode_features
 from unpeeked.data.splits import Split, hold_out, split_rows
 from unpeeked.data.table import make_table
 
-pytestmark = pytest.mark.jobless
+pytestmark = pytest.mark.quick
 
 TABLE = make_table(
     pd.DataFrame({"x": range(200), "y": [0] * 180 + [1] * 20}), "y", Kind.CLASSIFICATION

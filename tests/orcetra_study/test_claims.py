@@ -13,7 +13,7 @@ from unpeeked.compare.runs import runs_from_results
 from unpeeked.core.protocol import EVERY_PROTOCOL, ORIGINAL
 from unpeeked.core.standards import Standards
 
-pytestmark = pytest.mark.jobless
+pytestmark = pytest.mark.quick
 
 STANDARDS = Standards(resamples=500)
 COMMON = {

@@ -9,7 +9,7 @@ from orcetra_study.logs import DEFAULT_MODELS, reanalyse
 from unpeeked.core.standards import Standards
 from unpeeked.study.logs import read_logs
 
-pytestmark = [pytest.mark.jobless, needs_mirror("orcetra")]
+pytestmark = [pytest.mark.quick, needs_mirror("orcetra")]
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import MIRROR, needs_mirror, needs_two_cores, read_results, unpeeked
+from helpers import MIRROR, needs_mirror, read_results, unpeeked
 from pypdf import PdfReader
 
 from unpeeked.data.suites.openml513 import LOGS
@@ -73,7 +73,6 @@ def study(built, tmp_path):
     return study
 
 
-@pytest.mark.jobless
 def test_without_the_logs_it_finishes_from_its_records_and_says_how_to_get_them(built):
     assert built.verdicts("logs") == ["unchecked"] * 9
     assert "unchecked" not in built.verdicts("rerun")
@@ -84,7 +83,6 @@ def test_without_the_logs_it_finishes_from_its_records_and_says_how_to_get_them(
     assert "the published logs are not here" in built.text()
 
 
-@pytest.mark.jobless
 @needs_mirror("orcetra")
 def test_the_next_run_that_has_the_logs_checks_them_and_they_are_never_lost(study):
     study.repro(mirror=True)
@@ -94,7 +92,6 @@ def test_the_next_run_that_has_the_logs_checks_them_and_they_are_never_lost(stud
     assert study.repro() == []
 
 
-@pytest.mark.jobless
 def test_a_deleted_figure_is_drawn_again_and_nothing_else_is(study):
     figure = study.folder / "paper/figures/headline.svg"
     drawn = figure.read_bytes()
@@ -103,7 +100,6 @@ def test_a_deleted_figure_is_drawn_again_and_nothing_else_is(study):
     assert figure.read_bytes() == drawn
 
 
-@pytest.mark.jobless
 def test_an_edit_to_any_module_rebuilds_the_paper_and_refits_nothing(study):
     code = study.folder / "src/unpeeked/core/standards.py"
     code.write_text(code.read_text().replace("1 - self.confidence", "0.5"))
@@ -113,7 +109,6 @@ def test_an_edit_to_any_module_rebuilds_the_paper_and_refits_nothing(study):
     assert study.records() == study.before
 
 
-@pytest.mark.jobless
 def test_bad_input_and_drift_are_reported_before_any_job(study):
     params, base = study.folder / "params.yaml", study.folder / "conf/base.yaml"
     good = params.read_text()
@@ -132,7 +127,7 @@ def test_bad_input_and_drift_are_reported_before_any_job(study):
     assert "Running stage 'race'" not in output
 
 
-@needs_two_cores
+@pytest.mark.two_cores
 def test_an_override_runs_just_its_missing_jobs_beside_original(tmp_path):
     study = Study(tmp_path / "study")
     assert unpeeked("init", study.folder).returncode == 0

@@ -8,6 +8,8 @@ from helpers import ROOT
 from unpeeked.run.compose import compose_config, named_protocols, read_config
 from unpeeked.run.plan import make_plan
 
+pytestmark = pytest.mark.quick
+
 ONE_TABLE = ["suite=smoke", "suite.tables=[concrete]"]
 
 

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from helpers import contestant, eventually, needs_two_cores, processes_named
+from helpers import contestant, eventually, processes_named
 
 from unpeeked.core.guarantees import Guarantee
 from unpeeked.sandbox.cores import physical_cores
@@ -223,7 +223,7 @@ def test_nothing_passes_from_one_job_to_the_next(race):
     assert not os.path.exists("/tmp/left-behind")
 
 
-@needs_two_cores
+@pytest.mark.two_cores
 @pytest.mark.parametrize(("waive", "seen"), [([], False), (["private_scratch"], True)])
 def test_a_running_neighbours_folder_is_out_of_sight(race, marker, waive, seen):
     writer = contestant(f"""

@@ -4,6 +4,8 @@ from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.protocol import Cores
 from unpeeked.sandbox.cores import make_pool, physical_cores
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.fixture
 def hyperthreaded(tmp_path):

@@ -6,8 +6,11 @@ import pytest
 from helpers import ROOT
 
 
+@pytest.mark.parametrize(
+    "marks", ["not two_cores", pytest.param("two_cores", marks=pytest.mark.two_cores)]
+)
 @pytest.mark.skipif(os.geteuid() != 0, reason="this run is an ordinary user's already")
-def test_the_referees_tests_pass_for_an_ordinary_user():
+def test_the_referees_tests_pass_for_an_ordinary_user(marks):
     tests = [
         ROOT / "tests/sandbox",
         ROOT / "tests/run/referee",
@@ -15,9 +18,9 @@ def test_the_referees_tests_pass_for_an_ordinary_user():
     ]
     launcher = [sys.executable, ROOT / "tests/as_ordinary_user.py"]
     done = subprocess.run(
-        [*launcher, "-m", "pytest", "-q", "-p", "no:cacheprovider", *tests],
+        [*launcher, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-m", marks, *tests],
         capture_output=True,
         text=True,
     )
     assert done.returncode == 0, done.stdout[-6000:] + done.stderr
-    assert "only root has root's files" in done.stdout
+    assert "this run is an ordinary user's already" in done.stdout

@@ -7,8 +7,6 @@ from helpers import ROOT
 from unpeeked.core.metrics import METRICS
 from unpeeked.search.graders import Graders
 
-pytestmark = pytest.mark.jobless
-
 
 def test_the_calibrated_margin_rejects_noise_and_keeps_a_planted_gain():
     shares = runpy.run_path(str(ROOT / "benchmarks/search_noise.py"))["measure"](100)

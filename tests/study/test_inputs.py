@@ -10,6 +10,8 @@ from helpers import ROOT, customers
 from unpeeked.run.compose import compose_values
 from unpeeked.study import Study
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.fixture
 def inputs(tmp_path, monkeypatch):

@@ -4,6 +4,7 @@ Such a module imports the library inside `execute`, so that --help answers at on
 """
 
 import argparse
+import gc
 import importlib
 import os
 import signal
@@ -25,6 +26,17 @@ COMMANDS = {
     "study": "run one stage of dvc.yaml",
 }
 BAD_INPUT, INTERRUPTED = 2, 130
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+
+
+def program() -> int:
+    """`main`, in a process that ends with it."""
+    # Importing SciPy makes some 100,000 objects and no garbage. By default the collector would
+    # go through them again and again, and once more at the exit.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    code = main()
+    gc.freeze()
+    return code
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -4,7 +4,7 @@ from helpers import ROOT
 
 from unpeeked.data.suites.embedded import embedded_sources
 
-pytestmark = pytest.mark.jobless
+pytestmark = pytest.mark.quick
 
 
 def test_every_table_has_the_catalogued_shape():

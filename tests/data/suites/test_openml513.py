@@ -4,7 +4,7 @@ from helpers import MIRROR, needs_mirror
 from unpeeked.core.errors import UnpeekedError
 from unpeeked.data.suites.openml513 import LOGS, fetch_logs, have_logs
 
-pytestmark = pytest.mark.jobless
+pytestmark = pytest.mark.quick
 
 
 @pytest.fixture

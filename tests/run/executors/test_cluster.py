@@ -20,7 +20,6 @@ from helpers import (
     customers,
     eventually,
     make_job,
-    needs_two_cores,
     processes_named,
     read_results,
 )
@@ -32,7 +31,7 @@ from unpeeked.run.executors.connect import slurm_job
 from unpeeked.sandbox.core_claims import claim_cores
 from unpeeked.sandbox.cores import physical_cores
 
-pytestmark = needs_two_cores
+pytestmark = pytest.mark.two_cores
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 RUN = ["run", "data=t.csv", "target=spend", "systems=[crash.py,mean.py]", "repeats=4", "workers=1"]
 

@@ -2,7 +2,7 @@ import threading
 from datetime import datetime, timedelta
 
 import pytest
-from helpers import contestant, make_job, needs_two_cores
+from helpers import contestant, make_job
 
 from unpeeked.core.protocol import Cores
 from unpeeked.run.executors.local import run_locally
@@ -11,7 +11,7 @@ from unpeeked.sandbox.cores import make_pool, physical_cores
 from unpeeked.store.provenance import new_run
 
 
-@needs_two_cores
+@pytest.mark.two_cores
 def test_pinned_and_shared_jobs_never_overlap_and_neighbours_are_recorded():
     system = contestant("time.sleep(0.5)\nyield HandIn(right, notes={'cores': task.cores})")
     kinds = [Cores.PINNED, Cores.PINNED, Cores.PINNED, Cores.SHARED, Cores.SHARED]
@@ -29,7 +29,7 @@ def test_pinned_and_shared_jobs_never_overlap_and_neighbours_are_recorded():
     assert third.neighbour_s < min(first.neighbour_s, shared[0].neighbour_s)
 
 
-@needs_two_cores
+@pytest.mark.two_cores
 @pytest.mark.parametrize(("cores", "count"), [(Cores.PINNED, 1), (Cores.SHARED, 2)])
 def test_preloaded_libraries_use_every_core_of_the_share(referee, cores, count):
     body = """
