@@ -53,6 +53,8 @@ time: null
 drop: []
 categorical: []
 decimal: null
+encoding: null
+sheet: null
 download_timeout_s: 300
 preprocess: published
 metric: null
@@ -78,6 +80,7 @@ analysis:
   confidence: 0.95
   resamples: 10000
   tie_tolerance: 1.0e-06
+  relative_tie_tolerance: 0.0
   fewest_tables: 20
   fewest_bias_tables: 10
   equivalence_margin: 0.05

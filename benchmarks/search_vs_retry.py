@@ -10,6 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from unpeeked.compare.registration import rule_on
+from unpeeked.compare.runs import runs_table
 from unpeeked.core.metrics import DEFAULT_METRIC, METRICS
 from unpeeked.data.suites.embedded import embedded_sources
 from unpeeked.search.session import search
@@ -22,7 +23,14 @@ TABLES = [
     *("concrete", "ames_price", "college_gpa", "nmes_visits", "star_math"),
 ]
 ARMS = ("tree", "linear")
-BUDGET = ["operator=mutate", "max_nodes=12", "max_looks=20", "max_run_s=10", "seed=0"]
+MAX_NODES, MAX_RUN_S = 12, 10
+BUDGET = [
+    "operator=mutate",
+    f"max_nodes={MAX_NODES}",
+    "max_looks=20",
+    f"max_run_s={MAX_RUN_S}",
+    "seed=0",
+]
 BAR = 0.0
 
 
@@ -60,7 +68,11 @@ def main(out: Path) -> None:
     runs = pd.DataFrame(rows)
     runs.to_csv(out / "results.csv", index=False)
     print(runs.pivot(index="dataset", columns="system", values=["score", "kept"]).to_string())
-    print(rule_on(registration, terms, runs.assign(repeat=0, fold=0, constant_error=float("nan"))))
+    # Both arms have the same limits, and neither sees the final rows.
+    runs = runs.assign(
+        repeat=0, fold=0, budget_s=MAX_NODES * MAX_RUN_S, selection_rows="validation"
+    )
+    print(rule_on(registration, terms, runs_table(runs)))
 
 
 if __name__ == "__main__":

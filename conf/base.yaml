@@ -16,6 +16,8 @@ time: null
 drop: []
 categorical: []
 decimal: null
+encoding: null
+sheet: null
 download_timeout_s: 300
 preprocess: typed
 metric: null
@@ -43,7 +45,8 @@ supersede: first
 analysis:
   confidence: 0.95
   resamples: 10000
-  tie_tolerance: 1.0e-06
+  tie_tolerance: 0.0
+  relative_tie_tolerance: 1.0e-06
   fewest_tables: 20
   fewest_bias_tables: 10
   equivalence_margin: 0.05

@@ -9,6 +9,11 @@ defaults:
 beside: [original]
 out: data
 
+# The study's published rule: scores within 1e-6 tie, whatever their size.
+analysis:
+  tie_tolerance: 1.0e-06
+  relative_tie_tolerance: 0.0
+
 # These are part of each job's key. They are compared with what is installed only if a job must run.
 versions:
   autogluon.tabular: 1.6.3

@@ -30,8 +30,10 @@ def pytest_configure():
         os.sched_setaffinity(0, cores[int(worker.removeprefix("gw")) % len(cores)])
 
 
-def pytest_collection_finish():
-    # statsmodels collects garbage in each of Holm's corrections, and would go through every module.
+@pytest.fixture(scope="module", autouse=True)
+def _cheap_garbage_collection():
+    """statsmodels collects in each of Holm's corrections, and would go through every library."""
+    gc.collect()
     gc.freeze()
 
 
@@ -108,10 +110,12 @@ def serve():
                     self.send_response(status)
                     self.send_header("Content-Type", "application/json")
                     self.send_header("Retry-After", "0")
+                    self.send_header("Content-Length", len(content))
+                    self.send_header("ETag", "made-up")
                     self.end_headers()
-                    self.wfile.write(content)
+                    self.wfile.write(b"" if self.command == "HEAD" else content)
 
-            do_POST = do_GET
+            do_POST = do_HEAD = do_GET
 
             def log_message(self, *_):
                 pass

@@ -13,6 +13,7 @@ import pandas as pd
 import psutil
 import pytest
 
+from unpeeked.compare.runs import runs_table
 from unpeeked.core.guarantees import EVERY_GUARANTEE
 from unpeeked.core.metrics import DEFAULT_METRIC
 from unpeeked.core.protocol import Cores, Deadline
@@ -26,6 +27,7 @@ from unpeeked.systems.catalogue import python_file
 
 ROOT = Path(__file__).resolve().parents[1]
 MIRROR = Path(os.environ.get("UNPEEKED_MIRROR") or ROOT.parent / "shared" / "mirror")
+CASES = ROOT / "tests/cases"
 COMMAND = [sys.executable, "-m", "unpeeked"]
 RULES = Rules(
     budget_s=20,
@@ -140,7 +142,8 @@ def tidy(errors, **columns):
         for i, error in enumerate(values)
     ]
     defaults = {"repeat": 0, "fold": 0, "constant_error": 0.5}
-    return pd.DataFrame(rows).astype({"error": float}).assign(**defaults | columns)
+    runs = pd.DataFrame(rows).astype({"error": float}).assign(**defaults | columns)
+    return runs_table(runs.assign(score=runs.error))
 
 
 def read_results(file, **options):

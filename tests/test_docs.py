@@ -11,7 +11,8 @@ from unpeeked.core.metrics import METRICS
 from unpeeked.run.config import Config
 from unpeeked.sandbox.messages import Ending
 from unpeeked.search.settings import Settings
-from unpeeked.store.record import Record, ScoredHandIn, Status
+from unpeeked.store.record import Record, ScoredHandIn
+from unpeeked.store.status import Status
 
 pytestmark = pytest.mark.quick
 

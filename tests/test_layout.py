@@ -19,7 +19,7 @@ def test_the_library_knows_orcetra_only_as_plug_ins():
         "compare/readers/orcetra_logs.py",
         "data/suites/openml513.py",
     }
-    registers = {"systems/built_in.py", "compare/readers/tidy.py", "study/logs.py"}
+    registers = {"systems/built_in.py", "compare/readers/files.py"}
     assert naming == plug_ins | registers
 
 

@@ -26,5 +26,5 @@ loses.
 #p(config.analysis.tie_tolerance). Wins discard the size of a difference, so we also use the
 scale-free difference $(e_B - e_A) \/ max(e_A, e_B)$ between two errors, and call a system's
 difference from the best one its _regret_. Where a size is needed, a failure takes the constant
-predictor's error. All intervals are at #level: Wilson's for rates, Student's for means over
+predictor's error if that is worse than the rival's, and otherwise the largest possible loss. All intervals are at #level: Wilson's for rates, Student's for means over
 tables, and a bootstrap over tables for changes between protocols.

@@ -1,5 +1,7 @@
 """The reanalysis of the published logs."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from orcetra_study import SUBJECT
@@ -18,13 +20,12 @@ def reanalyse(logs: pd.DataFrame, standards: Standards) -> dict[str, pd.DataFram
     """`logs` has a row for each system on each logged line; `series` is 60s, 30s or rerun."""
     scored = logs[logs.status == "success"]
     sixty, thirty = (scored[scored.series == series] for series in ("60s", "30s"))
-    tolerance = standards.tie_tolerance
     slices = {
         "60s": sixty,
         **{f"60s {kind}": rows for kind, rows in sixty.groupby("kind")},
         "30s": thirty,
     }
-    boards = {name: _board(rows, tolerance) for name, rows in slices.items()}
+    boards = {name: _board(rows, standards) for name, rows in slices.items()}
     return {
         "log_standings": pd.concat(
             standings(board, standards).assign(scope=name) for name, board in boards.items()
@@ -41,9 +42,9 @@ def reanalyse(logs: pd.DataFrame, standards: Standards) -> dict[str, pd.DataFram
     }
 
 
-def _board(rows: pd.DataFrame, tolerance: float, keep: str = "first") -> Board:
+def _board(rows: pd.DataFrame, standards: Standards, keep: str = "first") -> Board:
     rows = rows.sort_values("timestamp", kind="stable")
-    return make_board(rows.drop_duplicates(["dataset", "system"], keep=keep), tolerance)
+    return make_board(rows.drop_duplicates(["dataset", "system"], keep=keep), standards)
 
 
 def _pairs(board: Board) -> list[tuple[str, str]]:
@@ -55,7 +56,8 @@ def _sensitivity(logs: pd.DataFrame, standards: Standards) -> pd.DataFrame:
     scored, tolerance = logs[logs.status == "success"], standards.tie_tolerance
 
     def wins(series: list[str], tolerance: float = tolerance, keep: str = "first") -> pd.Series:
-        return _board(scored[scored.series.isin(series)], tolerance, keep).wins()[SUBJECT]
+        rule = replace(standards, tie_tolerance=tolerance)
+        return _board(scored[scored.series.isin(series)], rule, keep).wins()[SUBJECT]
 
     sixty, thirty = wins(["60s"]), wins(["30s"])
     names = scored.drop_duplicates("dataset").set_index("dataset").name
@@ -81,7 +83,7 @@ def _sensitivity(logs: pd.DataFrame, standards: Standards) -> pd.DataFrame:
 def _batches(sixty: pd.DataFrame, standards: Standards) -> pd.DataFrame:
     dated = sixty.assign(batch=sixty.file.str.extract(r"_(\d{8})_")[0])
     rates = pd.concat(
-        standings(_board(rows, standards.tie_tolerance), standards).assign(batch=batch)
+        standings(_board(rows, standards), standards).assign(batch=batch)
         for batch, rows in dated.groupby("batch")
     )
     return clock(dated[dated.system == SUBJECT], ["batch", "system"]).merge(rates)

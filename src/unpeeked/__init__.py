@@ -8,7 +8,7 @@ from unpeeked.core.task import HandIn, Task
 
 if TYPE_CHECKING:
     from unpeeked.compare.audit import Audit
-    from unpeeked.compare.readers.loading import audit
+    from unpeeked.compare.readers.auditing import audit
     from unpeeked.run.race import Run, run
 
 __version__ = "0.1.0"
@@ -17,7 +17,7 @@ __all__ = ["Audit", "HandIn", "Run", "Task", "UnpeekedError", "audit", "run"]
 # Every job imports this package, and none of them needs these.
 _ON_DEMAND = {
     "Audit": "unpeeked.compare.audit",
-    "audit": "unpeeked.compare.readers.loading",
+    "audit": "unpeeked.compare.readers.auditing",
     "Run": "unpeeked.run.race",
     "run": "unpeeked.run.race",
 }

@@ -65,3 +65,15 @@ def test_on_real_tables_unlike_pipelines_score_near_zero_and_a_constant_fails(cl
     assert -0.05 < unlike["score_low"] < unlike["score_high"] < 0.05
     assert cli("gate", "out", "--system", "constant", "--reference", "reference").returncode == 1
     assert cli("gate", "out", "--system", "reference", "--reference", "constant").returncode == 0
+
+
+def test_large_wins_that_widen_the_interval_are_explained_and_pass_the_rank_rule(cli):
+    file = results([99, 98, 97, 96, 5], h=[100] * 5)
+    by_mean, by_rank = (cli("gate", file, *ARMS, "--rule", rule) for rule in ("mean", "rank"))
+    assert (by_mean.returncode, by_rank.returncode) == (1, 0)
+    assert "large wins widen" in " ".join(by_mean.stdout.split())
+    assert json.loads(cli("gate", file, *ARMS, "--rule", "rank", "--json").stdout)["p"] == 1 / 32
+
+    mixed = results([99, 98, 97, 104, 5], h=[100] * 5)
+    assert "widen" not in cli("gate", mixed, *ARMS).stdout
+    assert cli("gate", mixed, *ARMS, "--rule", "rank").returncode == 1

@@ -40,7 +40,7 @@ def test_the_wheel_works_outside_the_checkout(tmp_path):
     assert unpeeked("init", "study", **installed).returncode == 0
     for name in (
         *STUDY_FILES,
-        "src/unpeeked/datasets/embedded.csv",
+        "src/unpeeked/data/suites/embedded.csv",
         "src/unpeeked/report/templates/base.html",
     ):
         assert (tmp_path / "study" / name).exists(), name

@@ -1,7 +1,7 @@
 from pathlib import Path
 
 import pytest
-from helpers import assert_refused, customers, tidy
+from helpers import assert_refused, customers, read_results, tidy
 
 from unpeeked.compare.registration import rule_on
 from unpeeked.store.registrations import latest_registration, save_registration
@@ -60,5 +60,45 @@ def test_an_edited_bar_is_noticed(cli):
 def test_the_published_gaps_miss_their_registered_bar(tmp_path, gap, outcome):
     terms = {"data": {"d000": "its hash"}, "metric": "rmsle"}
     registration = save_registration(tmp_path, "search", "retry", 0.005, terms)
-    runs = tidy({"search": [0.06515 - gap], "retry": [0.06515]}, timestamp="9999")
+    runs = tidy({"search": [0.06515 - gap], "retry": [0.06515]}, timestamp="9999", budget_s=60)
     assert rule_on(registration, terms, runs).outcome == outcome
+
+
+SYSTEMS = {
+    "peeks": "uses_selection = True\ndef solve(task): yield task.y_select",
+    "overruns": (
+        "import time\ndef solve(task):\n    time.sleep(0.6)\n"
+        "    yield ['yes' if spend > 0 else 'no' for spend in task.X_test.spend]"
+    ),
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "reason"), [("peeks", "shown the test labels"), ("overruns", "passed the budget")]
+)
+def test_a_win_that_the_gate_would_not_accept_establishes_nothing(cli, name, reason):
+    Path(f"{name}.py").write_text(SYSTEMS[name])
+    unfair = (f"systems=[constant,{name}.py]", "protocol=original", "budget_s=0.3", "grace_s=0")
+    cli("register", "--system", name, "--reference", "constant", "--bar", 0.1, *PLAN, *unfair)
+    line = ruling(cli, *unfair)
+    scores = read_results("out/results.csv").set_index("system").score
+    assert scores[name] > scores.constant + 0.3
+    assert "): not established." in line
+    assert reason in line
+
+
+@pytest.mark.parametrize(
+    ("errors", "outcome"),
+    [
+        ({"a": [None], "h": [0.9]}, "not established"),
+        ({"a": [0.9], "h": [None]}, "established"),
+        ({"a": [None], "h": [None]}, "not established"),
+        ({"a": [None] * 3, "h": [0.9] * 3}, "not established"),
+    ],
+)
+def test_a_failure_loses_even_to_a_score_below_the_constants(tmp_path, errors, outcome):
+    runs = tidy(errors, timestamp="9999", budget_s=60)
+    terms = {"data": dict.fromkeys(runs.dataset, "its hash")}
+    assert (
+        rule_on(save_registration(tmp_path, "a", "h", -0.5, terms), terms, runs).outcome == outcome
+    )

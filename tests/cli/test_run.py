@@ -4,6 +4,7 @@ import pytest
 from helpers import MIRROR, assert_refused, contestant, customers, needs_mirror, read_results
 
 import unpeeked
+from unpeeked.run import runner
 from unpeeked.store.provenance import Machine
 
 RUN = (
@@ -39,9 +40,7 @@ def test_going_on_with_a_table_on_another_kind_of_machine_gets_a_warning(cli, mo
         return "another kind of machine" in cli(*RUN, f"systems=[{systems}]").stderr
 
     assert not warned("constant")
-    monkeypatch.setattr(
-        "unpeeked.run.runner.this_machine", lambda: Machine("Other", 64, 512, "Linux")
-    )
+    monkeypatch.setattr(runner, "this_machine", lambda: Machine("Other", 64, 512, "Linux"))
     assert not warned("constant")
     assert warned("constant,reference")
 

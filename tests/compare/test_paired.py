@@ -14,11 +14,11 @@ from unpeeked.compare.paired import (
     detectable_difference,
     detectable_share,
     paired_tests,
+    signed_ranks,
+    wilcoxon,
 )
 from unpeeked.compare.standings import friedman
 from unpeeked.core.standards import Standards
-
-pytestmark = pytest.mark.quick
 
 PAIRS = [("a", "b"), ("a", "c"), ("b", "c")]
 
@@ -31,7 +31,7 @@ def noisy(rng, tables=48, lead=0.0):
 
 def test_the_tests_are_scipys_and_two_sided():
     errors = noisy(np.random.default_rng(1), lead=0.04)
-    table = paired_tests(make_board(tidy(errors), 0), PAIRS, Standards())
+    table = paired_tests(make_board(tidy(errors), Standards()), PAIRS, Standards())
     a, b, row = errors["a"], errors["b"], table.iloc[0]
     assert row.sign_p == stats.binomtest(int((a < b).sum()), 48).pvalue
     assert row.wilcoxon_p == pytest.approx(
@@ -51,7 +51,7 @@ def test_a_rates_interval_is_wilsons():
 
 def test_friedman_and_the_critical_difference():
     errors = noisy(np.random.default_rng(2), 14, lead=0.1)
-    found = friedman(make_board(tidy(errors), 0), Standards())
+    found = friedman(make_board(tidy(errors), Standards()), Standards())
     assert found["p"] == pytest.approx(stats.friedmanchisquare(*errors.values()).pvalue)
     # 2.343 is the tabulated value of Nemenyi's q for three systems at 5%.
     assert found["critical_difference"] == pytest.approx(2.343 * np.sqrt(12 / 84), rel=1e-3)
@@ -66,7 +66,7 @@ def test_mcnemar_looks_only_at_changed_data_sets():
 
 def test_the_tests_hold_their_size():
     rng, standards = np.random.default_rng(3), Standards(resamples=10)
-    boards = [make_board(tidy(noisy(rng)), 0) for _ in range(300)]
+    boards = [make_board(tidy(noisy(rng)), Standards()) for _ in range(300)]
     tables = [paired_tests(board, PAIRS, standards) for board in boards]
     changes = [
         change_in_wins(x.wins().a, y.wins().a, standards) for x, y in itertools.pairwise(boards)
@@ -98,8 +98,19 @@ def test_a_detectable_effect_is_detected_about_as_often_as_promised():
 
 
 def test_a_system_is_set_against_itself_where_it_has_both_scores():
-    before = make_board(tidy({"a": [0.4, 0.2, None], "b": [0.1, 0.1, 0.1], "c": [None] * 3}), 0)
-    after = make_board(tidy({"a": [0.3, 0.1, 0.1], "b": [0.2, 0.1, 0.1], "c": [0.1] * 3}), 0)
+    before = make_board(
+        tidy({"a": [0.4, 0.2, None], "b": [0.1, 0.1, 0.1], "c": [None] * 3}), Standards()
+    )
+    after = make_board(
+        tidy({"a": [0.3, 0.1, 0.1], "b": [0.2, 0.1, 0.1], "c": [0.1] * 3}), Standards()
+    )
     falls = change_in_errors(before, after, Standards(resamples=200)).set_index("system")
     assert falls.datasets.to_dict() == {"a": 2, "b": 3}
     assert list(falls.fall) == pytest.approx([(25 + 50) / 2, -50 / 3])
+
+
+@pytest.mark.parametrize("alternative", ["two-sided", "greater"])
+@pytest.mark.parametrize("differences", [[1, -1], [1, 1, 1], [-1, 1, 1, 0.5, -0.2, 0.2, 1, 0.7]])
+def test_a_small_sample_with_ties_gets_scipys_p_value(differences, alternative):
+    expected = stats.wilcoxon(differences, alternative=alternative).pvalue
+    assert wilcoxon(signed_ranks(pd.Series(differences)), alternative) == pytest.approx(expected)

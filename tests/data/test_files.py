@@ -6,9 +6,9 @@ import pytest
 from helpers import customers
 
 from unpeeked.core.errors import UnpeekedError
-from unpeeked.data import textfile
 from unpeeked.data.checks import inspect
 from unpeeked.data.files import DataFile
+from unpeeked.data.reading import MOST_BYTES, FileOptions
 from unpeeked.data.roles import Roles
 from unpeeked.data.splits import Split
 
@@ -47,11 +47,15 @@ SAME = {
 
 @pytest.fixture
 def load(tmp_path):
-    def load(content, name="t.csv", decimal=None, **roles):
+    def load(content, name="t.csv", decimal=None, encoding=None, sheet=None, **roles):
         if isinstance(content, pd.DataFrame):
             content = content.to_csv(index=False)
         (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return DataFile(tmp_path / name, Roles(**{"target": "churn"} | roles), decimal).load()
+        return DataFile(
+            tmp_path / name,
+            Roles(**{"target": "churn"} | roles),
+            FileOptions(decimal, encoding, sheet),
+        ).load()
 
     return load
 
@@ -122,7 +126,7 @@ def test_an_option_settles_an_ambiguous_number(load):
 
 def test_a_file_over_the_limit_is_refused_unread(tmp_path):
     with (tmp_path / "t.csv").open("wb") as file:
-        file.truncate(textfile.MOST_BYTES + 1)
+        file.truncate(MOST_BYTES + 1)
     with pytest.raises(UnpeekedError, match="over the limit of 1 GB"):
         DataFile(tmp_path / "t.csv", Roles("churn")).load()
 

@@ -2,7 +2,9 @@
 
 import hashlib
 import time
+from pathlib import Path
 
+import pandas as pd
 import pytest
 from helpers import MIRROR, assert_refused, needs_mirror, read_results
 
@@ -14,16 +16,25 @@ SPARSE = "@relation t\n@attribute n numeric\n@attribute y numeric\n@data\n" + "\
     f"{{0 {i % 7},1 {i}.5}}" if i % 7 else f"{{1 {i}.5}}" for i in range(60)
 )
 NS = 'xmlns:oml="http://openml.org/openml"'
+LOCATION = b'<LocationConstraint xmlns="http://s3.amazonaws.com/doc/2006-03-01/"/>'
+FOREX = pd.DataFrame(
+    {"day": pd.date_range("2030-01-01", periods=60), "y": pd.Categorical([True, False] * 30)}
+).to_parquet()
 RUN = ("run", "systems=[constant]", "workers=1", "out=out")
 
 
 @pytest.fixture
 def server(serve, monkeypatch, tmp_path):
-    """1 is sound, 2 has no default target, 3 hangs, 4 is damaged, 5 is sparse; 9 is a suite."""
+    """1 is sound, 2 has no default target, 3 hangs, 4 is damaged, 5 is sparse; 9 is a suite.
+
+    6 has dates, which the client reads only from its Parquet file.
+    """
     asked = []
 
     def answer(path, _body):
         asked.append(path)
+        if path.startswith("/bucket"):
+            return 200, LOCATION if "location" in path else FOREX
         kind, number = path.split("?")[0].split("/")[-2:]
         arff = (SPARSE if number == "5" else HEAD + ROWS).encode()
         if kind == "file":
@@ -60,6 +71,7 @@ def server(serve, monkeypatch, tmp_path):
             id=number, name="made", version=1, format="Sparse_ARFF" if number == "5" else "ARFF"
         )
         fields += tags(url=f"{address}/file/{number}", md5_checksum=hashlib.md5(arff).hexdigest())
+        fields += tags(parquet_url=f"{address}/bucket/6.pq") if number == "6" else ""
         fields += "" if number == "2" else tags(default_target_attribute="y")
         return f"<oml:data_set_description {NS}>{fields}</oml:data_set_description>"
 
@@ -121,6 +133,23 @@ def test_failed_data_sets_are_named_and_do_not_end_a_run(cli, server):
     server.clear()
     assert "1 have records" in cli(*RUN, "data=openml:1").stdout
     assert server == []
+
+
+def test_a_table_with_dates_comes_as_parquet(cli, server):
+    done = cli(*RUN, "data=openml:6")
+    assert done.returncode == 0, done.stderr
+    assert "<td>day</td><td>dates</td>" in Path("out/report.html").read_text()
+
+
+@pytest.mark.parametrize("name", ["about.json", "table.parquet"])
+def test_a_damaged_cache_entry_is_fetched_again(cli, server, name):
+    dry_run = (*RUN, "data=openml:1", "--dry-run")
+    assert cli(*RUN, "data=openml:1").returncode == 0
+    assert "not downloaded" not in cli(*dry_run).stdout
+    next(Path("cache").rglob(name)).write_bytes(b"")
+    done = cli(*RUN, "data=openml:1")
+    assert "damaged" in done.stderr
+    assert "1 have records" in done.stdout
 
 
 def test_a_download_has_a_time_out(cli, server):

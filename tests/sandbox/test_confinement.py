@@ -12,7 +12,7 @@ from helpers import contestant, eventually, processes_named
 
 from unpeeked.core.guarantees import Guarantee
 from unpeeked.sandbox.cores import physical_cores
-from unpeeked.store.record import Status
+from unpeeked.store.status import Status
 
 ATTEMPTS = {
     "read the source file": ("sealed_labels", "assert open('{folder}/source.csv').read()"),

@@ -9,7 +9,7 @@ from unpeeked.core.metrics import METRICS
 from unpeeked.core.protocol import Selection
 from unpeeked.data.roles import Roles, assign_roles
 from unpeeked.run.compose import compose_config
-from unpeeked.store.record import Status
+from unpeeked.store.status import Status
 from unpeeked.systems.catalogue import ADAPTERS, find_system
 
 

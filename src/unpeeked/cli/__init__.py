@@ -13,6 +13,7 @@ from collections.abc import Sequence
 
 from unpeeked import __version__
 from unpeeked.core.errors import UnpeekedError
+from unpeeked.core.text import printable
 
 COMMANDS = {
     "run": "race systems under a protocol, with Hydra overrides",
@@ -59,7 +60,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         module.configure(parsers[name])
         return int(module.execute(parsers[name].parse_intermixed_args(arguments[1:])))
     except UnpeekedError as problem:
-        print(f"error: {problem}", file=sys.stderr)
+        print(f"error: {printable(problem)}", file=sys.stderr)
         return BAD_INPUT
     except KeyboardInterrupt:
         print("\nStopped. Finished work is kept; the same command resumes.", file=sys.stderr)

@@ -5,53 +5,39 @@ import json
 
 from unpeeked.cli import reading
 from unpeeked.core.errors import UnpeekedError
-from unpeeked.core.text import number, printable, text_table
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--system", required=True, metavar="A", help="the system to judge")
+    add("--reference", required=True, metavar="H", help="the baseline")
+    add("--margin", type=float, default=0.0, metavar="M", help="scale-free; default 0")
+    add(
+        "--rule",
+        choices=("mean", "rank"),
+        default="mean",
+        help="Student's interval of the mean (the default), or a one-sided Wilcoxon test",
+    )
     reading.add_options(parser)
-    parser.add_argument("--system", required=True, metavar="A", help="the system to judge")
-    parser.add_argument("--reference", required=True, metavar="H", help="the baseline")
-    parser.add_argument(
-        "--margin", type=float, default=0.0, metavar="M", help="scale-free; default 0"
-    )
-    parser.epilog = (
-        "Exits with 0 if the interval's lower end clears the margin, 1 if not, 2 on bad input."
-    )
+    parser.epilog = "It exits with 0 if the system passes, with 1 if not, and with 2 on bad input."
 
 
 def execute(options: argparse.Namespace) -> int:
-    from unpeeked.compare.gate import gate_runs
+    from unpeeked.compare.duel import make_duel
+    from unpeeked.compare.gate import Rule, hold_gate
+    from unpeeked.report.gate import gate_json, gate_summary
 
     if not -1 < options.margin < 1:
         raise UnpeekedError(
             f"--margin is {options.margin:g}. It is scale-free: give one between -1 and 1."
         )
-    system, reference = options.system, options.reference
-    gate = gate_runs(reading.runs_from(options), system, reference, options.margin, options.grace)
+    loaded = reading.load(options)
+    names = (options.system, options.reference)
+    duel = make_duel(loaded.runs, *names, loaded.standards, options.grace, options.supersede)
+    gate = hold_gate(duel, options.margin, Rule(options.rule))
+    gate.notes.extend(loaded.notes)
     if options.json:
-        datasets = json.loads(gate.datasets.to_json(orient="index", double_precision=15))
-        verdict = {"passed": gate.passed, "margin": gate.margin, **gate.score.named("score")}
-        print(json.dumps(verdict | {"datasets": datasets}, indent=2))
+        print(json.dumps(gate_json(gate, loaded.formats), indent=2))
     else:
-        head = (
-            "data set",
-            "its error",
-            "reference's",
-            "difference",
-            "scale-free",
-            "failed or late",
-        )
-        rows = (
-            (name, *map(number, row.iloc[:4]), f"{row.iloc[4]:.0f} and {row.iloc[5]:.0f}")
-            for name, row in gate.datasets.iterrows()
-        )
-        score = gate.score
-        print(text_table(head, rows))
-        word, clears = ("PASS", "clears") if gate.passed else ("FAIL", "does not clear")
-        print(
-            f"\n{printable(system)} less {printable(reference)}: {score.value:+.4f} (95% interval "
-            f"{score.low:+.4f} to {score.high:+.4f}) on {len(gate.datasets)} data sets.\n"
-            f"{word}: the lower end {clears} the margin of {gate.margin:g}."
-        )
+        print(gate_summary(gate, *names, loaded.formats))
     return 0 if gate.passed else 1

@@ -7,51 +7,61 @@ from typing import TYPE_CHECKING
 from unpeeked.core.errors import UnpeekedError
 
 if TYPE_CHECKING:
-    import pandas as pd
+    from unpeeked.compare.readers.loading import Loaded
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("files", nargs="+", type=Path, metavar="FILE", help="a result file, or a run's folder")
-    add("--budget", type=float, metavar="S", help="the time budget, if the file lacks it")
-    add(
-        "--grace",
-        type=float,
-        metavar="S",
-        help="allowed past the budget (default: the file's, or 0)",
-    )
+    add("--budget", type=float, metavar="S", help="the time budget, or which of the file's")
+    add("--grace", type=float, metavar="S", help="allowed past the budget (default: the file's)")
     add("--protocol", metavar="NAME", help="which of several protocols in the file")
-    add(
-        "--columns",
-        action="append",
-        default=[],
-        metavar="ROLE=NAME,...",
-        help="such as system=tool",
-    )
-    add("--decimal", choices=("point", "comma"), help="the decimal mark, where it is ambiguous")
-    direction = parser.add_mutually_exclusive_group()
-    for flag, value in (("--higher-is-better", True), ("--lower-is-better", False)):
-        direction.add_argument(flag, dest="higher", action="store_const", const=value)
+    add("--supersede", choices=("first", "last"), help="which of two rows of one run counts")
     add("--json", action="store_true", help="print JSON instead of a summary")
 
+    group = parser.add_argument_group("how to read the file")
+    add = group.add_argument
+    add("--wide", action="store_true", help="a row for each data set, a column for each system")
+    add("--columns", action="append", default=[], metavar="ROLE=NAME,...", help="as system=tool")
+    add("--metric", metavar="NAME", help="the metric, if the file does not name it")
+    direction = group.add_mutually_exclusive_group()
+    for flag, value in (("--higher-is-better", True), ("--lower-is-better", False)):
+        direction.add_argument(
+            flag, dest="higher", action="store_const", const=value, help="for an unknown metric"
+        )
+    add("--perfect", type=float, metavar="SCORE", help="the best score of an unknown metric")
+    add("--decimal", choices=("point", "comma"), help="the decimal mark, where it is ambiguous")
+    add("--encoding", metavar="NAME", help="the text's encoding, such as cp1251")
+    add("--sheet", metavar="NAME", help="the sheet of a workbook")
 
-def runs_from(options: argparse.Namespace) -> "pd.DataFrame":
+
+def load(options: argparse.Namespace) -> "Loaded":
     from unpeeked.compare.readers.loading import check_seconds, load_runs
-    from unpeeked.compare.readers.tidy import Reading
+    from unpeeked.compare.readers.reading import Reading
+    from unpeeked.data.reading import DECIMAL_MARKS, FileOptions
 
     check_seconds("The grace", options.grace, zero_allowed=True)
-    # A comma separates two roles, unless it is part of a column's name.
-    parts = [
-        p
-        for given in options.columns
-        for p in (given.split(",") if given.count("=") > 1 else [given])
-    ]
-    if bad := [part for part in parts if "=" not in part]:
-        raise UnpeekedError(
-            f'--columns cannot read "{bad[0]}". Write ROLE=NAME, as in system=tool.'
-        )
-    columns = {role.strip(): name for role, _, name in (part.partition("=") for part in parts)}
-    decimal = {"point": ".", "comma": ","}.get(options.decimal)
-    return load_runs(
-        options.files, Reading(columns, options.higher, decimal), options.budget, options.protocol
+    decimal = DECIMAL_MARKS.get(options.decimal)
+    reading = Reading(
+        columns=_columns(options.columns),
+        higher_is_better=options.higher,
+        metric=options.metric,
+        perfect=options.perfect,
+        wide=options.wide,
+        file=FileOptions(decimal, options.encoding, options.sheet, on_command_line=True),
     )
+    return load_runs(options.files, reading, options.budget, options.protocol)
+
+
+def _columns(options: list[str]) -> dict[str, str]:
+    columns = {}
+    for option in options:
+        # A comma separates two roles, unless it is part of a column's name.
+        for part in option.split(",") if option.count("=") > 1 else [option]:
+            role, equals, name = part.partition("=")
+            if not equals:
+                raise UnpeekedError(
+                    f'--columns cannot read "{part}". Write ROLE=NAME, as in system=tool.'
+                )
+            columns[role.strip()] = name
+    return columns

@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import combinations
+from math import comb
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ import pandas as pd
 from unpeeked.compare.board import Board, make_board
 from unpeeked.compare.checks import Answer, Check, five_checks
 from unpeeked.compare.clock import clock
-from unpeeked.compare.counting import counted_runs, with_lateness
+from unpeeked.compare.counting import by_budget, counted_runs, imputed_note, with_lateness
+from unpeeked.compare.formats import Format
 from unpeeked.compare.paired import paired_tests
 from unpeeked.compare.runs import SPLIT
 from unpeeked.compare.standings import standings
@@ -20,7 +22,7 @@ from unpeeked.compare.verdict import verdict
 from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.labels import look_alikes
 from unpeeked.core.standards import Standards
-from unpeeked.core.text import plural
+from unpeeked.core.text import listed, plural
 
 _MOST_FOR_ALL_PAIRS = 8
 _MOST_CELLS = 50_000_000
@@ -40,14 +42,18 @@ class Audit:
     runs: pd.DataFrame
     ranking_survives: bool | None
     notes: list[str]
+    # With several budgets, this audit is the largest one's, and these are all of them.
+    by_budget: dict[float, "Audit"] = field(default_factory=dict)
+    formats: list[Format] = field(default_factory=list)
 
     @property
     def failed(self) -> bool:
-        return any(check.answer is Answer.FAIL for check in self.checks)
+        own = any(check.answer is Answer.FAIL for check in self.checks)
+        return own or any(audit.failed for audit in self.by_budget.values())
 
     def to_json(self) -> dict[str, Any]:
         systems = self.systems.set_index("system")
-        return {
+        found = {
             "n_datasets": self.n_datasets,
             "verdict": self.verdict,
             "checks": {
@@ -59,17 +65,39 @@ class Audit:
             "ranking_survives": self.ranking_survives,
             "notes": self.notes,
         }
+        if self.formats:
+            found["formats"] = [own.to_json() for own in self.formats]
+        if self.by_budget:
+            found["by_budget"] = {f"{s:.12g}": a.to_json() for s, a in self.by_budget.items()}
+        return found
 
 
 def audit_runs(
     runs: pd.DataFrame, standards: Standards, grace_s: float | None = None, keep: str = "first"
 ) -> Audit:
+    budgets = {
+        budget_s: _audit_one_budget(own_runs, standards, grace_s, keep)
+        for budget_s, own_runs in by_budget(runs).items()
+    }
+    if not budgets:
+        return _audit_one_budget(runs, standards, grace_s, keep)
+    largest = budgets[max(budgets)]
+    note = (
+        f"The results hold {len(budgets)} budgets, and each is a comparison of its own. "
+        f"This verdict is for the largest, {max(budgets):g} s."
+    )
+    return replace(largest, by_budget=budgets, notes=[note, *largest.notes])
+
+
+def _audit_one_budget(
+    runs: pd.DataFrame, standards: Standards, grace_s: float | None, keep: str
+) -> Audit:
     runs, duplicates = counted_runs(runs, keep)
     runs = with_lateness(runs, grace_s)
     splits = _count_splits(runs)
-    board = make_board(runs, standards.tie_tolerance)
+    board = make_board(runs, standards)
     systems = _systems_table(runs, board, duplicates, splits, standards)
-    tests = _tests(board, list(systems.system), standards)
+    tests = leader_tests(board, list(systems.system), standards)
     checks = five_checks(runs, systems)
     survives = _ranking_survives(systems)
     return Audit(
@@ -105,10 +133,11 @@ def _systems_table(
     table["failures"] = by_system.size() - by_system.error.count()
     table["missing"] = splits - by_system.size()
     table["duplicates"] = duplicates.reindex(table.index, fill_value=0)
+    table["imputed"] = by_system.imputed.sum()
     table["late"] = by_system.late.sum()
 
     late_runs_fail = runs.assign(error=runs.error.mask(runs.late))
-    strict = make_board(late_runs_fail, standards.tie_tolerance) if runs.late.any() else board
+    strict = make_board(late_runs_fail, standards) if runs.late.any() else board
     table["wins_if_late_loses"] = strict.wins().sum()
     table["mean_rank_if_late_loses"] = strict.ranks().mean()
 
@@ -116,17 +145,22 @@ def _systems_table(
     is_timed = (runs.wall_s.notna() & runs.budget_s.notna()).groupby(runs.system).any()
     for count in _CLOCK_COUNTS:
         table[count] = table[count].astype(object).where(is_timed, None)
-    table = table.sort_values(["mean_rank", "wins"], ascending=[True, False], kind="stable")
-    return table.reset_index()
+    # The name comes last, so that the order of the file's rows never decides.
+    order = table[["mean_rank", "wins", "regret"]].round(9)
+    order = order.sort_values([*order, "system"], ascending=[True, False, True, True])
+    return table.loc[order.index].reset_index()
 
 
-def _tests(board: Board, ranking: list[str], standards: Standards) -> pd.DataFrame:
+def leader_tests(board: Board, ranking: list[str], standards: Standards) -> pd.DataFrame:
+    """Every pair of a few systems, or the leader of many against each of the others."""
     leader, *rivals = ranking
     if not rivals:
         return pd.DataFrame()
     if len(ranking) <= _MOST_FOR_ALL_PAIRS:
         return paired_tests(board, list(combinations(ranking, 2)), standards)
-    return paired_tests(board, [(leader, rival) for rival in rivals], standards)
+    # The data picked the leader, so any pair could have been among these.
+    pairs = [(leader, rival) for rival in rivals]
+    return paired_tests(board, pairs, standards, family=comb(len(ranking), 2))
 
 
 def _ranking_survives(systems: pd.DataFrame) -> bool | None:
@@ -140,8 +174,9 @@ def _ranking_survives(systems: pd.DataFrame) -> bool | None:
 
 def _by_dataset(runs: pd.DataFrame, board: Board) -> pd.DataFrame:
     scores = runs.groupby(["dataset", "system"]).score.agg(["mean", "std", "count"]).unstack()
-    about = {"metric": runs.groupby("dataset").metric.first(), "winner": board.winners()}
-    return pd.concat([pd.concat({"about": pd.DataFrame(about)}, axis=1), scores], axis=1)
+    metrics = runs.metric.where(runs.score.notna()).groupby(runs.dataset).first()
+    about = pd.DataFrame({"metric": metrics.fillna("score"), "winner": board.winners()})
+    return pd.concat([pd.concat({"about": about}, axis=1), scores], axis=1)
 
 
 def _notes(runs: pd.DataFrame, systems: pd.DataFrame, keep: str) -> Iterator[str]:
@@ -150,7 +185,18 @@ def _notes(runs: pd.DataFrame, systems: pd.DataFrame, keep: str) -> Iterator[str
     if systems.duplicates.sum():
         yield f"Of duplicate runs the {keep} counts; --supersede changes that."
     if len(systems) > _MOST_FOR_ALL_PAIRS:
-        yield "With this many systems, only the leader is tested against each of the others."
+        yield (
+            "With this many systems, only the leader is tested against each of the others. The "
+            f"tests are corrected for all {comb(len(systems), 2):,} pairs, since any could lead."
+        )
+    if len(sizeless := runs.metric[~runs.has_size].dropna().unique()):
+        yield (
+            f"The perfect score of {listed(sizeless)} is not known, so only ranks and signs are "
+            "compared. --perfect SCORE states it."
+        )
+    if runs.groupby("dataset").budget_s.max().nunique() > 1:
+        yield "The data sets had different budgets. Each counts once, at its own."
+    yield from imputed_note(runs)
     for role in ("system", "dataset"):
         if alike := look_alikes(runs[role].unique()):
             yield (

@@ -1,37 +1,66 @@
-"""The board: one error for each system on each data set, and who won there."""
+"""The board: how each system did on each data set. Every rank, win and test is read from it.
 
-from dataclasses import dataclass
+The rules of a fair comparison are here, and nowhere else:
+
+- The unit of evidence is the data set, so its splits are averaged.
+- A failure is worse than any finished run. Fewer failed splits beat more, whatever the scores.
+- The size of a difference is scale-free, and exists only where a perfect score is known.
+- Errors tie by the tolerances of the standards.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from unpeeked.compare.runs import SPLIT
+from unpeeked.core.standards import Standards
 
 TIE, NOBODY = "(tie)", "(all failed)"
+LARGEST_LOSS = 1.0
 
 
 @dataclass(frozen=True)
 class Board:
-    """Data sets down, systems across. Where `failed`, a system loses whatever its error."""
+    """Each table has the data sets down and the systems across."""
 
+    # The mean over splits. A failed split takes the constant predictor's error, or makes it NaN.
     errors: pd.DataFrame
-    failed: pd.DataFrame
-    tolerance: float
+    # The numbers of splits that a system failed or lacks, and that it has a score on.
+    failures: pd.DataFrame
+    scores: pd.DataFrame
+    # For each data set, whether its metric has a known perfect score.
+    has_size: pd.Series
+    standards: Standards
 
     @property
     def systems(self) -> list[str]:
         return list(self.errors.columns)
 
+    @cached_property
+    def failed(self) -> pd.DataFrame:
+        return self.failures > 0
+
     def __len__(self) -> int:
         return len(self.errors)
 
     def only(self, datasets: pd.Index) -> "Board":
-        return Board(self.errors.loc[datasets], self.failed.loc[datasets], self.tolerance)
+        return replace(
+            self,
+            errors=self.errors.loc[datasets],
+            failures=self.failures.loc[datasets],
+            scores=self.scores.loc[datasets],
+            has_size=self.has_size.loc[datasets],
+        )
+
+    def ranks(self) -> pd.DataFrame:
+        """1 is best, and systems that tie share their ranks."""
+        return self._places.rank(axis=1)
 
     def leaders(self) -> pd.DataFrame:
-        """Who is within the tolerance of the best."""
-        standing = self.errors.mask(self.failed)
-        return _equal(standing.sub(standing.min(axis=1), axis=0), self.tolerance)
+        """Who is first, alone or in a tie. Where no run has a score, nobody is."""
+        return self._places.eq(self._places.min(axis=1), axis=0) & (self.scores > 0)
 
     def wins(self) -> pd.DataFrame:
         """Who won outright."""
@@ -43,56 +72,80 @@ class Board:
         count = leaders.sum(axis=1)
         return leaders.idxmax(axis=1).mask(count > 1, TIE).mask(count == 0, NOBODY)
 
-    def ranks(self) -> pd.DataFrame:
-        """1 is best. Ties share their ranks, and failures share the last ones."""
-        standing = self.errors.mask(self.failed, np.finfo(float).max).to_numpy()
-        order = standing.argsort(axis=1, kind="stable")
-        steps = ~_equal(np.diff(np.take_along_axis(standing, order, 1), axis=1), self.tolerance)
-        levels = np.zeros_like(standing)
-        np.put_along_axis(levels, order[:, 1:], steps.cumsum(axis=1), 1)
-        return pd.DataFrame(levels, self.errors.index, self.errors.columns).rank(axis=1)
-
-    def regret(self) -> pd.DataFrame:
-        """The scale-free distance from the best error on each data set."""
-        best = self.errors.min(axis=1)
-        return self.errors.apply(lambda errors: scale_free(best, errors))
-
     def signs(self, system: str, rival: str) -> pd.Series:
-        """1 where `system` beats `rival`, -1 where it loses, 0 for a tie."""
-        gap = self.errors[rival] - self.errors[system]
-        by_error = np.sign(gap).mask(_equal(gap, self.tolerance), 0)
-        by_failure = self.failed[rival].astype(int) - self.failed[system].astype(int)
-        return by_error.mask(self.failed[system] | self.failed[rival], by_failure).astype(int)
+        """1 where `system` beats `rival`, -1 where it loses, and 0 for a tie."""
+        mine, theirs = self.errors[system].to_numpy(), self.errors[rival].to_numpy()
+        my_failures, their_failures = (self.failures[name].to_numpy() for name in (system, rival))
+        by_error = np.where(self._tie(mine, theirs), 0, np.sign(theirs - mine))
+        by_failures = np.sign(their_failures - my_failures)
+        signs = np.where(my_failures + their_failures > 0, by_failures, by_error)
+        return pd.Series(signs.astype(int), self.errors.index)
 
     def advantage(self, system: str, rival: str) -> pd.Series:
-        """The scale-free difference, above 0 where `system` is better."""
-        mine, theirs = self.errors[system], self.errors[rival]
-        return scale_free(mine, theirs).mask(_equal(mine - theirs, self.tolerance), 0.0)
+        """The scale-free difference, which is above 0 where `system` is better.
+
+        It is NaN where the metric has no perfect score, and where neither system has a score.
+        """
+        signs = self.signs(system, rival).to_numpy()
+        sizes = scale_free(self.errors[system], self.errors[rival]).to_numpy()
+        # A size that is unknown, or that would favour the system that failed, cannot stand.
+        sizes = np.where(np.sign(sizes) == signs, sizes, signs * LARGEST_LOSS)
+        is_known = self.has_size.to_numpy() & self.has_score(system, rival)
+        return pd.Series(np.where(is_known, sizes, np.nan), self.errors.index)
+
+    def has_score(self, system: str, rival: str) -> np.ndarray:
+        """Where at least one of the two has a score."""
+        return self.scores[system].to_numpy() + self.scores[rival].to_numpy() > 0
+
+    def regret(self) -> pd.DataFrame:
+        """The scale-free distance from the best system on each data set."""
+        best = self.errors.mask(self.failed).min(axis=1)
+        regret = self.errors.apply(lambda errors: scale_free(best, errors))
+        regret = regret.mask(self.failed & ~(regret > 0), LARGEST_LOSS)
+        is_first = self._places.eq(self._places.min(axis=1), axis=0)
+        return regret.mask(self.failed & is_first, 0.0).where(self.has_size, axis=0)
+
+    @cached_property
+    def _places(self) -> pd.DataFrame:
+        """Numbers that are equal for systems that tie, and lower for a better system."""
+        errors = self.errors.mask(self.failed).to_numpy()
+        order = errors.argsort(axis=1, kind="stable")
+        ascending = np.take_along_axis(errors, order, axis=1)
+        is_step = ~self._tie(ascending[:, :-1], ascending[:, 1:])
+        places = np.zeros_like(errors)
+        np.put_along_axis(places, order[:, 1:], is_step.cumsum(axis=1), axis=1)
+        by_error = pd.DataFrame(places, self.errors.index, self.errors.columns)
+        return by_error.mask(self.failed, len(self.systems) + self.failures)
+
+    def _tie(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        gap, larger = abs(first - second), np.maximum(abs(first), abs(second))
+        near = gap < self.standards.tie_tolerance
+        return near | (gap <= self.standards.relative_tie_tolerance * larger)
 
 
 def scale_free(error_a: pd.Series, error_b: pd.Series) -> pd.Series:
     """(error_B - error_A) / max(error_A, error_B), and 0 when both are 0."""
-    larger = np.maximum(error_a.abs(), error_b.abs())
-    return ((error_b - error_a) / larger).mask(larger == 0, 0.0)
+    a, b = error_a.to_numpy(), error_b.to_numpy()
+    larger = np.maximum(abs(a), abs(b))
+    return pd.Series((b - a) / np.where(larger == 0, 1, larger), error_a.index)
 
 
-def make_board(runs: pd.DataFrame, tolerance: float) -> Board:
-    """From one row for each dataset, system, repeat and fold, with `error` empty for a failure.
-
-    A failed or absent run takes the constant predictor's error before folds are averaged, and a
-    system with no score on a data set loses it. Where that error is unknown, the worst seen on
-    the data set stands in, and one failed run is enough to lose.
-    """
-    errors = runs.pivot(index=SPLIT, columns="system", values="error").astype(float)
+def make_board(runs: pd.DataFrame, standards: Standards) -> Board:
+    """From the runs table, which must hold each run once. A run that is absent has failed."""
+    errors = runs.pivot(index=SPLIT, columns="system", values="error")
     errors = errors[list(runs.system.unique())].rename_axis(columns=None)
-    constant = runs.groupby(SPLIT).constant_error.max().astype(float).reindex(errors.index)
-    worst = errors.max(axis=1).groupby("dataset").transform("max")
     gaps = errors.isna()
-    filled = errors.mask(gaps, constant.fillna(worst).fillna(0), axis=0)
-    unpriced = gaps.mul(constant.isna(), axis=0)
-    failed = gaps.groupby("dataset").all() | unpriced.groupby("dataset").any()
-    return Board(filled.groupby("dataset").mean(), failed, tolerance)
-
-
-def _equal(gap: pd.DataFrame, tolerance: float) -> pd.DataFrame:
-    return (abs(gap) < tolerance) | (gap == 0)
+    constant = runs.groupby(SPLIT).constant_error.max().reindex(errors.index)
+    # A split that every system failed is held against none, so the others can still decide.
+    is_scored = ~gaps.all(axis=1)
+    is_excused = ~is_scored & is_scored.groupby(level="dataset").transform("any")
+    failed = gaps.mask(is_excused, False, axis=0)
+    has_no_mean = failed.mul(constant.isna(), axis=0).groupby(level="dataset").any()
+    means = errors.mask(gaps, constant, axis=0).groupby(level="dataset").mean()
+    return Board(
+        errors=means.mask(has_no_mean),
+        failures=failed.groupby(level="dataset").sum(),
+        scores=(~gaps).groupby(level="dataset").sum(),
+        has_size=runs.groupby("dataset").has_size.all(),
+        standards=standards,
+    )

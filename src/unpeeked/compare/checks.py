@@ -5,9 +5,10 @@ from enum import StrEnum
 
 import pandas as pd
 
+from unpeeked.compare.counting import unlike_splits
 from unpeeked.core.guarantees import Guarantee
 from unpeeked.core.protocol import Cores, Selection
-from unpeeked.core.text import plural
+from unpeeked.core.text import listed, plural
 
 
 class Answer(StrEnum):
@@ -39,7 +40,7 @@ def _selection(runs: pd.DataFrame) -> tuple[Answer, str]:
         return Answer.FAIL, f"Test rows were used for selection by {_tally(runs, peeked)}."
     if not runs.selection_rows.isin([Selection.VALIDATION, "none"]).all():
         return Answer.CANNOT_TELL, "The file does not show on which rows models were chosen."
-    if _waived(runs, Guarantee.SEALED_LABELS):
+    if is_waived(runs, Guarantee.SEALED_LABELS):
         return Answer.CANNOT_TELL, "No test labels were granted, but they were not sealed."
     return Answer.PASS, "No run had the test rows to select on."
 
@@ -76,7 +77,7 @@ def _isolation(runs: pd.DataFrame) -> tuple[Answer, str]:
         return Answer.FAIL, f"{shared.sum()} of {len(runs)} runs shared their cores."
     if not (runs.cores == Cores.PINNED).all():
         return Answer.CANNOT_TELL, "The file does not show whether runs had cores of their own."
-    if _waived(runs, Guarantee.FIXED_CORES):
+    if is_waived(runs, Guarantee.FIXED_CORES):
         return Answer.CANNOT_TELL, "Runs were given their own cores, but could have taken others."
     return Answer.PASS, "Every run was pinned to its own cores."
 
@@ -102,13 +103,15 @@ def _paired(runs: pd.DataFrame, systems: pd.DataFrame) -> tuple[Answer, str]:
     if len(gaps := systems[systems.missing > 0]):
         counts = ", ".join(f"{row.system} ({row.missing})" for row in gaps.head(8).itertuples())
         return Answer.FAIL, f"Runs that others have are missing for {counts}. They count as lost."
+    if len(unlike := unlike_splits(runs)):
+        return Answer.FAIL, f"The systems were tested on different rows of {listed(unlike)}."
     return (
         Answer.PASS,
         f"Every system has a row for every split of {plural(runs.dataset.nunique(), 'data set')}.",
     )
 
 
-def _waived(runs: pd.DataFrame, guarantee: Guarantee) -> bool:
+def is_waived(runs: pd.DataFrame, guarantee: Guarantee) -> bool:
     return any(guarantee not in names.split() for names in runs.guarantees.dropna().unique())
 
 

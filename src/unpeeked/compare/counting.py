@@ -1,33 +1,70 @@
-"""Which runs count, and which of them were late."""
+"""Which runs are compared with each other, which of them count, and which were late."""
 
 import numpy as np
 import pandas as pd
 
-from unpeeked.compare.runs import RUN
+from unpeeked.compare.runs import RUN, SPLIT
+from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.protocol import Deadline
+
+
+def by_budget(runs: pd.DataFrame) -> dict[float, pd.DataFrame]:
+    """The runs at each budget, smallest first, or nothing if they are all one comparison.
+
+    They are one comparison unless a system ran on the same data set at several budgets.
+    """
+    if runs.budget_s.nunique() < 2:
+        return {}
+    if (runs.groupby(["dataset", "system"]).budget_s.nunique() < 2).all():
+        return {}
+    if len(unstated := runs[runs.budget_s.isna()]):
+        run = unstated.iloc[0]
+        raise UnpeekedError(
+            f"The results hold several budgets, but a run of {run.system} on {run.dataset} states "
+            "none. Fill it in."
+        )
+    return dict(list(runs.groupby("budget_s")))
 
 
 def counted_runs(runs: pd.DataFrame, keep: str) -> tuple[pd.DataFrame, pd.Series]:
     """One row for each run, the `first` or the `last` in time, and each system's duplicates."""
-    own_budgets = runs.groupby(RUN, sort=False).budget_s.transform("nunique") > 1
-    if own_budgets.any():
-        # The same table at another budget is another comparison, and no duplicate.
-        again = runs.dataset.isin(runs.dataset[own_budgets])
-        runs = runs.assign(
-            dataset=runs.dataset.mask(again, runs.dataset + runs.budget_s.map(" at {:g} s".format))
-        )
-    runs = runs.assign(repeat=runs.repeat.astype(str), fold=runs.fold.astype(str))
-    repeated = runs.duplicated(RUN, keep=False)
-    stamps = runs.timestamp[repeated].astype(object).fillna("")
-    in_order = runs[repeated].loc[stamps.sort_values(kind="stable").index]
+    repeated = runs[runs.duplicated(RUN, keep=False)]
+    in_order = repeated.sort_values("timestamp", kind="stable", na_position="first")
     extra = in_order[in_order.duplicated(RUN, keep=keep)]
     return runs.drop(index=extra.index), extra.system.value_counts()
 
 
+def undecided_duplicates(runs: pd.DataFrame) -> pd.DataFrame:
+    """Rows of one run that disagree, where only their order in the file could pick one."""
+    repeated = runs[runs.duplicated(RUN, keep=False)]
+    by_run = repeated.groupby(RUN)
+    disagree = by_run.error.transform("nunique", dropna=False) > 1
+    unordered = by_run.timestamp.transform("nunique") < by_run.error.transform("size")
+    return repeated[disagree & unordered]
+
+
+def unlike_splits(runs: pd.DataFrame) -> pd.Index:
+    """The data sets where the constant predictor shows that systems had different test rows."""
+    known = runs[runs.constant_error.notna()]
+    ends = known.groupby(SPLIT).constant_error.agg(["min", "max"])
+    return ends[~np.isclose(ends["min"], ends["max"], atol=0)].index.unique("dataset")
+
+
 def with_lateness(runs: pd.DataFrame, grace_s: float | None) -> pd.DataFrame:
     """A referee's kill takes a moment, which is not the contestant's overrun."""
-    own = runs.grace_s.fillna(0)
+    own_grace = runs.grace_s.fillna(0)
     enforced = (runs.deadline == Deadline.EXTERNAL) & runs.grace_s.notna()
-    counted = runs.wall_s.mask(enforced, np.minimum(runs.wall_s, runs.budget_s + own))
-    grace = own if grace_s is None else grace_s
+    counted = runs.wall_s.mask(enforced, np.minimum(runs.wall_s, runs.budget_s + own_grace))
+    grace = own_grace if grace_s is None else grace_s
     return runs.assign(grace_s=grace, late=counted > runs.budget_s + grace)
+
+
+def imputed_note(runs: pd.DataFrame) -> list[str]:
+    counts = runs.system[runs.imputed].value_counts().sort_index()
+    if counts.empty:
+        return []
+    named = ", ".join(f"{system} ({count})" for system, count in counts.items())
+    return [
+        f"{counts.sum()} rows are imputed: the file fills them in from another system, and they "
+        f"count as it gives them. They belong to {named}."
+    ]

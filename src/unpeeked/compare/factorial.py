@@ -148,7 +148,7 @@ class Factorial:
         return all(protocol in self._boards for protocol in protocols)
 
     def _board(self, runs: pd.DataFrame) -> Board:
-        return make_board(runs, self._standards.tie_tolerance)
+        return make_board(runs, self._standards)
 
     def _labels(self, protocol: Protocol) -> dict[str, str]:
         return self._cells[protocol].iloc[0][["protocol", *SWITCHES]].to_dict()
@@ -170,7 +170,7 @@ class Factorial:
         """A cell's board, with `runs` in the place of the system's own."""
         cell = self._cells[protocol]
         rivals = cell[(cell.system != system) & cell.dataset.isin(runs.dataset)]
-        columns = [*RUN, "error", "constant_error"]
+        columns = [*RUN, "error", "constant_error", "has_size"]
         return self._board(pd.concat([runs.assign(system=system)[columns], rivals[columns]]))
 
     def _change(self, before: Board, after: Board, system: str) -> dict[str, float]:

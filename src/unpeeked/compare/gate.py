@@ -1,94 +1,106 @@
 """Judges a system by its outcome: its quality less a reference's, data set by data set."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from unpeeked.compare import intervals
-from unpeeked.compare.board import scale_free
-from unpeeked.compare.counting import counted_runs, with_lateness
-from unpeeked.compare.runs import SPLIT
-from unpeeked.core.errors import UnpeekedError, hint
-from unpeeked.core.protocol import Deadline, Selection
-from unpeeked.core.standards import Standards
+from unpeeked.compare.duel import Duel, UnfairComparison
+from unpeeked.compare.paired import signed_ranks, wilcoxon
+from unpeeked.core.errors import UnpeekedError
 
 FEWEST_DATASETS = 3
 
 
+class Rule(StrEnum):
+    # The lower end of Student's interval for the mean must be above the margin.
+    MEAN = "mean"
+    # A one-sided Wilcoxon test must show that the differences lie above the margin.
+    RANK = "rank"
+    # A one-sided sign test. It is the only rule for a metric without a perfect score.
+    SIGN = "sign"
+
+
 @dataclass(frozen=True)
 class Gate:
-    """`datasets` has each one's errors, their `difference` and its `scale_free` form."""
+    """`score` is the mean scale-free difference. `p` is NaN under the rule MEAN."""
 
-    datasets: pd.DataFrame
-    score: intervals.Estimate
+    passed: bool
+    reason: str
+    rule: Rule
     margin: float
-
-    @property
-    def passed(self) -> bool:
-        return self.score.low > self.margin
-
-
-def differences(runs: pd.DataFrame, system: str, reference: str) -> pd.DataFrame:
-    """Above 0 where `system` is better. A failure never counts for the system that failed."""
-    own = runs[runs.system.isin([system, reference])]
-    errors = own.pivot(index=SPLIT, columns="system", values="error").astype(float)
-    constant = own.groupby(SPLIT).constant_error.max().astype(float)
-    gaps = errors.isna()
-    stand_in = np.maximum(constant, errors.max(axis=1).fillna(constant))
-    table = errors.mask(gaps, stand_in, axis=0).groupby("dataset").mean()
-    failures = gaps.groupby("dataset").sum()
-    # Where the constant predictor's error is unknown, a failure is the largest loss there is.
-    unpriced = gaps.mul(constant.isna(), axis=0).groupby("dataset").any()
-    forfeit = unpriced[reference].astype(float) - unpriced[system]
-    return pd.DataFrame(
-        {
-            "system_error": table[system],
-            "reference_error": table[reference],
-            "difference": (table[reference] - table[system]).mask(unpriced.any(axis=1)),
-            "scale_free": scale_free(table[system], table[reference]).mask(
-                unpriced.any(axis=1), forfeit
-            ),
-            "system_failures": failures[system],
-            "reference_failures": failures[reference],
-        }
-    )
+    score: intervals.Estimate
+    p: float
+    datasets: pd.DataFrame
+    notes: list[str]
 
 
-def gate_runs(
-    runs: pd.DataFrame, system: str, reference: str, margin: float, grace_s: float | None = None
-) -> Gate:
-    """A run that went on past its budget and grace has failed: the time to a model is capped."""
-    for name in (system, reference):
-        if name not in set(runs.system):
-            raise UnpeekedError(
-                f'The results have no system "{name}". {hint(name, runs.system.unique())}'
-            )
-    if system == reference:
-        raise UnpeekedError("The system and the reference are the same. Name two systems.")
-    runs, _ = counted_runs(runs[runs.system.isin([system, reference])], "first")
-    if (runs.selection_rows == Selection.TEST).any():
-        raise UnpeekedError(
-            "A system was shown the test labels. Run again with protocol=corrected."
-        )
-    if runs.budget_s.isna().any():
-        raise UnpeekedError(
-            "The results state no budget. If both had the same, give it with --budget."
-        )
-    budgets = runs.groupby("dataset").budget_s.agg(["min", "max"]).query("min != max")
-    if len(budgets):
-        raise UnpeekedError(
-            f"The budgets are unequal: {budgets['min'].iloc[0]:g} s and "
-            f"{budgets['max'].iloc[0]:g} s "
-            f"on {budgets.index[0]}. Run both systems with the same budget_s."
-        )
-    # An external deadline has capped the time already, even where the file omits its grace.
-    capped = (runs.deadline == Deadline.EXTERNAL) & (grace_s is None)
-    late = with_lateness(runs, grace_s).late & ~capped
-    table = differences(runs.assign(error=runs.error.mask(late)), system, reference)
+def hold_gate(duel: Duel, margin: float, rule: Rule = Rule.MEAN) -> Gate:
+    table, standards = duel.differences(), duel.board.standards
     if len(table) < FEWEST_DATASETS:
-        raise UnpeekedError(
-            f"There are too few data sets: {len(table)}, and the gate needs {FEWEST_DATASETS}. "
-            "Folds of one are no independent evidence; add tables to data=."
+        raise UnfairComparison(
+            f"There are too few data sets with a score: {len(table)}, and the gate needs "
+            f"{FEWEST_DATASETS}. Folds of one are no independent evidence; add tables to data=."
         )
-    return Gate(table, intervals.mean(table.scale_free, Standards()).within(-1, 1), margin)
+    notes = list(duel.notes)
+    if not duel.board.has_size.all():
+        if margin:
+            raise UnpeekedError(
+                "A margin is a share of the error, and the metric's perfect score is not known. "
+                "State it with --perfect SCORE, or leave --margin out."
+            )
+        rule = Rule.SIGN
+        notes.append(
+            "The metric's perfect score is not known, so only wins and losses count. "
+            "--perfect SCORE states it."
+        )
+    score = intervals.mean(table.scale_free, standards).within(-1, 1)
+    above = table.sign if rule is Rule.SIGN else table.scale_free - margin
+    if rule is Rule.MEAN:
+        p = np.nan
+        passed = score.low > margin
+        reason = _by_interval(passed, margin, above)
+    else:
+        p = _one_sided_p(above, rule)
+        passed = p < standards.alpha
+        reason = _by_test(passed, margin, above, rule, p, standards.alpha)
+    return Gate(passed, reason, rule, margin, score, p, table, notes)
+
+
+def _one_sided_p(above: pd.Series, rule: Rule) -> float:
+    ranks = signed_ranks(above)
+    if not len(ranks):
+        return 1.0
+    if rule is Rule.SIGN:
+        return float(stats.binomtest((ranks > 0).sum(), len(ranks), alternative="greater").pvalue)
+    return wilcoxon(ranks, alternative="greater")
+
+
+def _by_interval(passed: bool, margin: float, above: pd.Series) -> str:
+    if passed:
+        return f"the lower end clears the margin of {margin:g}."
+    reason = f"the lower end does not clear the margin of {margin:g}."
+    if (above > 0).all():
+        reason += (
+            f" The system is above the margin on all {len(above)} data sets, but its large wins "
+            "widen Student's interval. The rank-based rule, --rule rank, is not thrown by that. "
+            "Choose a rule before you see the results."
+        )
+    return reason
+
+
+def _by_test(
+    passed: bool, margin: float, above: pd.Series, rule: Rule, p: float, alpha: float
+) -> str:
+    test = "sign test" if rule is Rule.SIGN else "Wilcoxon test"
+    reason = (
+        f"the system is above the margin of {margin:g} on {(above > 0).sum()} of {len(above)} data "
+        f"sets, and the one-sided {test} gives p = {p:.3g}, which is "
+        f"{'below' if passed else 'not below'} {alpha:.3g}."
+    )
+    if 0.5 ** len(above) >= alpha:
+        reason += " No system could pass this rule on so few data sets."
+    return reason

@@ -1,6 +1,7 @@
 """Paired tests over data sets, each with its effect size and what it could have detected."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -15,18 +16,53 @@ from unpeeked.core.standards import Standards
 POWER = 0.8
 # Wilcoxon's test is never less efficient than this beside the t test (Hodges and Lehmann).
 _LEAST_EFFICIENCY = 0.864
+_MOST_FOR_EVERY_SIGN_PATTERN = 13
 
 
 def paired_tests(
-    board: Board, pairs: Sequence[tuple[str, str]], standards: Standards
+    board: Board, pairs: Sequence[tuple[str, str]], standards: Standards, family: int = 0
 ) -> pd.DataFrame:
-    """Two-sided sign and Wilcoxon tests. Holm's correction treats `pairs` as one family."""
+    """Two-sided sign and Wilcoxon tests, with Holm's correction over the pairs.
+
+    If the pairs were chosen after seeing the data, `family` is the number of pairs that they
+    were chosen from. Wilcoxon's test decides, unless a metric has no size: then the sign test does.
+    """
+    family = max(family, len(pairs))
     # The first step of Holm's procedure is its strictest.
-    alpha = standards.alpha / len(pairs)
+    alpha = standards.alpha / family
     table = pd.DataFrame(_pair(board, system, rival, alpha, standards) for system, rival in pairs)
-    for test in ("sign", "wilcoxon"):
-        table[f"{test}_p_holm"] = multipletests(table[f"{test}_p"], method="holm")[1]
-    return table.assign(significant=table.wilcoxon_p_holm < standards.alpha)
+    table["sign_p_holm"] = _holm(table.sign_p, family)
+    table["wilcoxon_p_holm"] = _holm(table.wilcoxon_p, family)
+    deciding = table.wilcoxon_p_holm if board.has_size.all() else table.sign_p_holm
+    return table.assign(significant=deciding < standards.alpha)
+
+
+def signed_ranks(differences: pd.Series) -> np.ndarray:
+    """The ranks of the sizes, with their signs. Zeros and gaps are left out."""
+    # Rounding keeps equal sizes equal when the errors are given in another unit.
+    rounded = differences.to_numpy(dtype=float).round(12)
+    nonzero = rounded[abs(rounded) > 0]
+    return np.sign(nonzero) * stats.rankdata(abs(nonzero))
+
+
+def wilcoxon(ranks: np.ndarray, alternative: str = "two-sided") -> float:
+    """SciPy's p-value for these signed ranks."""
+    if not len(ranks):
+        return 1.0
+    if len(np.unique(abs(ranks))) == len(ranks) or len(ranks) > _MOST_FOR_EVERY_SIGN_PATTERN:
+        return float(stats.wilcoxon(ranks, alternative=alternative).pvalue)
+    # This is what `wilcoxon` does for a small sample with ties, but in a fraction of its time.
+    test = stats.permutation_test(
+        (ranks,), np.sum, permutation_type="samples", vectorized=True, alternative=alternative
+    )
+    return float(test.pvalue)
+
+
+def _holm(p_values: pd.Series, family: int) -> pd.Series:
+    """The pairs that were not tested count with a p of 1, which can only be cautious."""
+    everything = np.concatenate([p_values.fillna(1), np.ones(family - len(p_values))])
+    corrected = multipletests(everything, method="holm")[1][: len(p_values)]
+    return pd.Series(corrected, p_values.index).where(p_values.notna())
 
 
 def change_in_wins(before: pd.Series, after: pd.Series, standards: Standards) -> dict[str, float]:
@@ -44,6 +80,7 @@ def change_in_wins(before: pd.Series, after: pd.Series, standards: Standards) ->
     }
 
 
+@cache
 def detectable_share(decided: int, alpha: float) -> float:
     """The least share of decided pairs that the sign test finds with POWER, or NaN."""
     rejecting = np.flatnonzero(
@@ -66,10 +103,16 @@ def detectable_difference(differences: pd.Series, alpha: float) -> float:
 def _pair(
     board: Board, system: str, rival: str, alpha: float, standards: Standards
 ) -> dict[str, object]:
-    signs, advantage = board.signs(system, rival), board.advantage(system, rival)
+    signs = board.signs(system, rival)
     won, lost = int((signs > 0).sum()), int((signs < 0).sum())
-    nonzero = advantage[advantage != 0].to_numpy()
-    ranks = stats.rankdata(abs(nonzero))
+    if board.has_size.all():
+        advantage = board.advantage(system, rival).dropna()
+        ranks = signed_ranks(advantage)
+        wilcoxon_p = wilcoxon(ranks)
+    else:
+        advantage = pd.Series(dtype=float)
+        ranks = signed_ranks(signs)
+        wilcoxon_p = np.nan
     return {
         "system": system,
         "rival": rival,
@@ -77,8 +120,8 @@ def _pair(
         "lost": lost,
         "tied": len(signs) - won - lost,
         "sign_p": stats.binomtest(won, won + lost).pvalue if won + lost else 1.0,
-        "wilcoxon_p": stats.wilcoxon(nonzero).pvalue if len(nonzero) else 1.0,
-        "rank_biserial": (ranks * np.sign(nonzero)).sum() / ranks.sum() if len(nonzero) else 0.0,
+        "wilcoxon_p": wilcoxon_p,
+        "rank_biserial": ranks.sum() / abs(ranks).sum() if len(ranks) else 0.0,
         **intervals.mean(advantage, standards).within(-1, 1).named("advantage"),
         "detectable_win_share": 100 * detectable_share(won + lost, alpha),
         "detectable_advantage": detectable_difference(advantage, alpha),

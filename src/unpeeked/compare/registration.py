@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from unpeeked.compare import intervals
-from unpeeked.compare.gate import differences
+from unpeeked.compare.duel import Duel, UnfairComparison, make_duel
+from unpeeked.compare.gate import hold_gate
 from unpeeked.core.standards import Standards
 from unpeeked.store.registrations import Registration
 
@@ -38,32 +38,49 @@ def rule_on(
     registration: Registration, terms: Mapping[str, Any], runs: pd.DataFrame
 ) -> RegistrationRuling:
     """On one data set the bar is in the metric's units; on several it is scale-free."""
-    own, bar = registration, registration.bar
-    if changed := [name for name in own.terms if terms.get(name) != own.terms[name]]:
+    runs = runs[runs.system.isin([registration.system, registration.reference])]
+    if deviation := _deviation(registration, terms, runs):
+        return RegistrationRuling(RegistrationOutcome.DEVIATES, deviation, registration)
+    try:
+        # The default standards, since no later setting may move a registered ruling.
+        duel = make_duel(runs, registration.system, registration.reference, Standards())
+        on_one = len(registration.terms["data"]) == 1
+        cleared, reason = (_on_one if on_one else _on_several)(duel, registration.bar)
+        reason = " ".join([reason, *duel.notes])
+    except UnfairComparison as unfair:
+        cleared, reason = False, str(unfair)
+    outcome = RegistrationOutcome.ESTABLISHED if cleared else RegistrationOutcome.NOT_ESTABLISHED
+    return RegistrationRuling(outcome, reason, registration)
+
+
+def _deviation(registration: Registration, terms: Mapping[str, Any], runs: pd.DataFrame) -> str:
+    if changed := [
+        name for name, frozen in registration.terms.items() if terms.get(name) != frozen
+    ]:
         named = [name for name in changed if name != "jobs"] or ["splits, seeds or resources"]
-        return RegistrationRuling(
-            RegistrationOutcome.DEVIATES, f"These differ from the plan: {', '.join(named)}.", own
-        )
-    runs = runs[runs.system.isin([own.system, own.reference])]
-    if early := int((runs.timestamp < own.registered_at).sum()):
-        return RegistrationRuling(
-            RegistrationOutcome.DEVIATES,
-            f"{early} of its runs were made before it was registered.",
-            own,
-        )
-    table = differences(runs, own.system, own.reference)
-    if len(table) == 1:
-        evidence = float(table.difference.iloc[0])
-        reason = f"The gap on this one data set is {evidence:.3g}, and the bar is {bar:g}."
-    else:
-        score = intervals.mean(table.scale_free, Standards())
-        evidence = score.low
-        reason = (
-            f"The mean scale-free difference on {len(table)} data sets is {score.value:.3g} "
-            f"({score.low:.3g} to {score.high:.3g}); its lower end had to clear {bar:g}."
-        )
-    return RegistrationRuling(
-        RegistrationOutcome.ESTABLISHED if evidence > bar else RegistrationOutcome.NOT_ESTABLISHED,
-        reason,
-        own,
+        return f"These differ from the plan: {', '.join(named)}."
+    if early := int((runs.timestamp < registration.registered_at).sum()):
+        return f"{early} of its runs were made before it was registered."
+    return ""
+
+
+def _on_one(duel: Duel, bar: float) -> tuple[bool, str]:
+    only = duel.differences().iloc[0]
+    if pd.notna(only.difference):
+        reason = f"The gap on this one data set is {only.difference:.3g}, and the bar is {bar:g}."
+        return bool(only.difference > bar), reason
+    failures = (
+        f"{duel.system} failed {only.system_failures:.0f} splits and {duel.reference} "
+        f"{only.reference_failures:.0f}, and a failure is worse than any score."
     )
+    return bool(only.sign > 0), failures
+
+
+def _on_several(duel: Duel, bar: float) -> tuple[bool, str]:
+    gate = hold_gate(duel, margin=bar)
+    score = gate.score
+    reason = (
+        f"The mean scale-free difference on {len(gate.datasets)} data sets is {score.value:.3g} "
+        f"({score.low:.3g} to {score.high:.3g}); its lower end had to clear {bar:g}."
+    )
+    return gate.passed, reason

@@ -32,7 +32,7 @@ TEXT_COLUMNS = (
 NUMBER_COLUMNS = (
     # The score is in the metric's own terms. It is NaN for a failure, and so is the error.
     "score",
-    # The distance from a perfect score, so that lower is better for every metric.
+    # Lower is better for every metric. It is the distance from a perfect score, if one is known.
     "error",
     # The error of always predicting the commonest class, or the mean.
     "constant_error",
@@ -42,6 +42,12 @@ NUMBER_COLUMNS = (
     # How many other records of the same job do not count.
     "superseded",
 )
+FLAG_COLUMNS = {
+    # Whether a perfect score is known. If not, errors can be put in order, but have no size.
+    "has_size": True,
+    # Whether the file filled this row in from another system's run.
+    "imputed": False,
+}
 
 
 def runs_table(columns: pd.DataFrame) -> pd.DataFrame:
@@ -49,6 +55,10 @@ def runs_table(columns: pd.DataFrame) -> pd.DataFrame:
     absent = [name for name in (*TEXT_COLUMNS, *NUMBER_COLUMNS) if name not in columns]
     types = dict.fromkeys(TEXT_COLUMNS, object) | dict.fromkeys(NUMBER_COLUMNS, float)
     runs = columns.assign(**dict.fromkeys(absent, np.nan)).astype(types)
+    for name, default in FLAG_COLUMNS.items():
+        runs[name] = (
+            runs[name].astype("boolean").fillna(default).astype(bool) if name in runs else default
+        )
     for name in RUN:
         if runs[name].isna().any():
             raise UnpeekedError(f"A run has no {name}. Fill or remove its row.")

@@ -17,8 +17,8 @@ def verdict(
     splits: int,
 ) -> str:
     """`systems` is in order of mean rank."""
-    scoreless = systems.system[systems.datasets_failed == systems.datasets]
-    if len(scoreless) == len(systems):
+    scoreless = systems.system[(systems.datasets_failed == systems.datasets) & (systems.wins == 0)]
+    if (systems.failures == systems.runs).all():
         sentences = ["No run has a score."]
     elif len(systems) == 1:
         sentences = [f"Only {systems.system[0]} ran, so there is nothing to compare."]
@@ -26,7 +26,7 @@ def verdict(
         sentences = list(_on_one_data_set(systems, splits))
     else:
         sentences = list(_on_several_data_sets(systems, tests))
-    if 0 < len(scoreless) < len(systems):
+    if len(scoreless) and (systems.failures < systems.runs).any():
         sentences.append(
             f"Every data set is lost to failed or missing runs for {listed(scoreless)}."
         )
@@ -44,7 +44,10 @@ def _leaders(systems: pd.DataFrame) -> list[str]:
 def _on_one_data_set(systems: pd.DataFrame, splits: int) -> Iterator[str]:
     leaders = _leaders(systems)
     who = f"{leaders[0]} has" if len(leaders) == 1 else f"{' and '.join(leaders[:5])} share"
-    if splits > 1:
+    if splits > 1 and systems.datasets_failed.any():
+        yield f"{who} the first place on this one data set, where a failed split loses."
+        yield f"Its {splits} splits share rows, so they are no independent evidence."
+    elif splits > 1:
         yield f"{who} the best mean score on this one data set."
         yield f"Its {splits} splits share rows,"
         yield "so they show spread and are no independent evidence."
@@ -68,7 +71,9 @@ def _on_several_data_sets(systems: pd.DataFrame, tests: pd.DataFrame) -> Iterato
     if not beaten.all():
         yield f"It is not shown to be better than {listed(own.rival[~beaten])};"
         detectable = own.detectable_advantage[~beaten].max()
-        if np.isnan(detectable):
+        if own.wilcoxon_p.isna().any():
+            yield "the sign test, which only counts wins and losses, finds no difference."
+        elif np.isnan(detectable):
             yield "these data sets are too few, or too alike, for the test to find a difference."
         else:
             yield f"this sample could have shown a difference in error of {detectable:.0%}."

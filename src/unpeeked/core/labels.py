@@ -1,8 +1,10 @@
 """When two class labels are the same label."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Iterable
+from typing import Any
 
 _WHOLE_NUMBER = re.compile(r"(-?\d+)\.0*")
 
@@ -14,6 +16,14 @@ def label_text(value: object) -> str:
         return text.capitalize()
     whole = _WHOLE_NUMBER.fullmatch(text)
     return whole[1] if whole else text
+
+
+def as_float(value: Any) -> float:
+    """NaN for what is no number. pandas' own `to_numeric` crashes on 1e556781055737."""
+    try:
+        return float(value)
+    except (TypeError, ValueError):
+        return math.nan
 
 
 def look_alikes(names: Iterable[str]) -> list[str]:

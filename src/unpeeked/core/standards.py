@@ -11,7 +11,10 @@ from annotated_types import Ge, Gt, Lt
 class Standards:
     confidence: Annotated[float, Gt(0), Lt(1)] = 0.95
     resamples: Annotated[int, Gt(0)] = 10_000
-    tie_tolerance: Annotated[float, Ge(0)] = 1e-6
+    # Two errors tie if they are closer than this, in the metric's own units...
+    tie_tolerance: Annotated[float, Ge(0)] = 0.0
+    # ...or within this share of the larger one.
+    relative_tie_tolerance: Annotated[float, Ge(0), Lt(1)] = 1e-6
     fewest_tables: Annotated[int, Gt(0)] = 20
     fewest_bias_tables: Annotated[int, Gt(0)] = 10
     equivalence_margin: Annotated[float, Gt(0)] = 0.05

@@ -1,12 +1,22 @@
 """Words, numbers and tables as plain text."""
 
 import math
+import textwrap
 from collections.abc import Iterable, Sequence
+
+_WIDTH = 100
 
 
 def printable(text: object) -> str:
     """A name from a file must not be able to steer the terminal."""
     return "".join(letter if letter.isprintable() else " " for letter in str(text))
+
+
+def paragraph(text: object, indent: int = 0) -> str:
+    """Printable, and wrapped for the terminal. `indent` is for the lines after the first."""
+    return textwrap.fill(
+        printable(text), _WIDTH, subsequent_indent=" " * indent, break_on_hyphens=False
+    )
 
 
 def plural(count: int, noun: str) -> str:

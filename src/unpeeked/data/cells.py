@@ -1,146 +1,203 @@
-"""From cells of text to numbers, dates, booleans and categories. It never guesses silently."""
+"""From cells of text to numbers, dates, booleans and words. It never guesses in silence."""
 
 import re
 import unicodedata
-import warnings
-from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import compute as pc
 
 from unpeeked.core.errors import UnpeekedError
+from unpeeked.data.dates import look_like_dates, parse_dates
+from unpeeked.data.numbers import CURRENCIES, as_floats, bare_numbers, fit, have_a_unit
+from unpeeked.data.reading import FileOptions, column_override
 
-MISSING = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "<NA>"})
-# Among words these could be words, so they are gaps only among numbers.
-_MISSING_NUMBER = frozenset({"None", "none", "na", "-", "--", ".", "\N{EM DASH}", "\N{EN DASH}"})
-_PLAIN = r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|[iI]nf(?:inity)?)"
-_WITH_POINT = rf"{_PLAIN}|[+-]?[1-9]\d{{0,2}}(?:,\d{{3}})+(?:\.\d*)?"
-_WITH_COMMA = _PLAIN.replace(r"\.", ",") + r"|[+-]?[1-9]\d{0,2}(?:\.\d{3})+(?:,\d*)?"
-_CLOCK = r"(?:[T ]\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[AP]M)? ?(?:Z|UTC|[+-]\d\d:?(?:\d\d)?)?)?"
-_YEAR_FIRST = rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?{_CLOCK}"
-_YEAR_LAST = rf"\d\d?[-/.]\d\d?[-/.]\d{{4}}{_CLOCK}"
-_MONTH_NAMED = rf"(?:\d\d?[ -][A-Za-z]{{3,9}}|[A-Za-z]{{3,9}} \d\d?,?)[ -]\d{{4}}{_CLOCK}"
+# These are gaps, unless the user says that the column holds categories. NA is also Namibia.
+GAP_WORDS = frozenset({"NA", "N/A", "n/a", "NaN", "nan", "NaT", "null", "NULL"})
+MISSING = GAP_WORDS | {"", "?", "#N/A", "<NA>"}
+# Among words these could be words, so they are gaps only among numbers and dates.
+_DASHES = frozenset({"None", "none", "na", "-", "--", ".", "\N{EM DASH}", "\N{EN DASH}"})
+# No leading zero, and few enough whole digits for a float to hold them all.
+_ORDINARY_NUMBER = r"^(-?(0|[1-9]\d{0,14})(\.\d+)?([eE][+-]?\d{1,2})?)?$"
+_WITH_A_CLEAR_POINT = r"^-?(0|\d{4,})\.|\.(\d{1,2}|\d{4,})$|e|E"
+_MAY_BE_A_NUMBER = re.compile(r"\d|^[+-]?[iI]nf")
+_EXACT_IN_A_FLOAT = 2**53
 
 
+@dataclass(frozen=True)
 class Cells:
-    """The columns of one file, which can tell each other what its decimal mark is."""
+    """The columns of one file, which can tell each other what its decimal mark is.
 
-    def __init__(self, cells: pd.DataFrame, file: str, decimal: str | None, option: str) -> None:
-        """`option` is how the user states the decimal mark, such as `decimal=`."""
-        self._cells, self._file, self._decimal, self._option = cells, file, decimal, option
+    `remarks` are what the user should know of how the file was read.
+    """
 
-    def typed(self, name: str, as_text: Collection[str] = ()) -> pd.Series:
+    text: pd.DataFrame
+    file: str
+    options: FileOptions
+    separator: str | None = None
+    remarks: tuple[str, ...] = ()
+
+    def with_text(self, text: pd.DataFrame) -> "Cells":
+        return replace(self, text=text)
+
+    def typed(self, name: str) -> pd.Series:
         """The column as whatever all of its cells are."""
-        codes, values = self._distinct(name)
-        present = values[~values.isin(MISSING)]
-        parsed = None
-        if name not in as_text:
-            parsed = self._numbers(name, present, required=False)
-            if parsed is None:
-                parsed = self._dates(name, present)
-            if parsed is None and present.str.lower().isin(["true", "false"]).all():
-                parsed = present.str.lower().eq("true").astype(object)
-        if parsed is None:
-            parsed = present.map(lambda text: unicodedata.normalize("NFC", text)).astype(object)
-        column = parsed.reindex(values.index).take(codes).reset_index(drop=True).infer_objects()
-        whole = column.dtype == float and ((column % 1 == 0) & (column.abs() < 2**53)).all()
-        return column.astype("int64") if whole else column
+        if (ordinary := self._ordinary_numbers(name)) is not None:
+            return _whole_if_possible(ordinary)
+        codes, distinct = self._distinct(name, MISSING)
+        column = pd.Series(self._parsed(name, distinct)[codes]).infer_objects()
+        return _whole_if_possible(column.to_numpy()) if column.dtype == float else column
+
+    def words(self, name: str, gaps: frozenset[str] = MISSING) -> pd.Series:
+        codes, distinct = self._distinct(name, gaps)
+        return pd.Series(_as_words(distinct)[codes])
 
     def numbers(self, name: str) -> np.ndarray:
-        codes, values = self._distinct(name)
-        parsed = self._numbers(name, values[~values.isin(MISSING)], required=True)
-        return np.asarray(pd.Series(parsed).reindex(values.index), dtype=float)[codes]
+        """Any other word than a gap is refused."""
+        if (ordinary := self._ordinary_numbers(name)) is not None:
+            return ordinary
+        codes, distinct = self._distinct(name, MISSING)
+        parsed = self._numbers(name, _filled(distinct), required=True)
+        return np.asarray(pd.Series(parsed).reindex(range(len(distinct))), dtype=float)[codes]
 
-    def _distinct(self, name: str) -> tuple[np.ndarray, pd.Series]:
-        codes, values = pd.factorize(self._cells[name])
-        return codes, pd.Series(values, dtype="string[pyarrow]")
-
-    def _numbers(self, name: str, values: pd.Series, required: bool) -> pd.Series | None:
-        words = values[~values.isin(_MISSING_NUMBER)]
-        if words.empty and len(values) and not required:
+    def _ordinary_numbers(self, name: str) -> np.ndarray | None:
+        """The usual case, in which no rule but the plainest is needed, without leaving Arrow."""
+        cells = pa.array(self.text[name])
+        mark = "," if _any_match(cells, "^-?\\d+,\\d+$") and not _any_match(cells, "\\.") else "."
+        if mark == ",":
+            cells = pc.replace_substring(cells, ",", ".")
+        if not pc.all(pc.match_substring_regex(cells, _ORDINARY_NUMBER)).as_py():
             return None
-        bare = _bare(words)
-        point, comma = (
-            bare.str.fullmatch(f"(?:{_WITH_POINT})"),
-            bare.str.fullmatch(f"(?:{_WITH_COMMA})"),
-        )
+        could_be_thousands = _any_match(cells, r"\.") and not _any_match(cells, _WITH_A_CLEAR_POINT)
+        if could_be_thousands and self._decimal_mark != mark:
+            return None
+        filled = pc.if_else(pc.equal(cells, ""), None, cells)
+        return np.array(pc.cast(filled, pa.float64()), dtype=float)
+
+    def _distinct(self, name: str, gaps: frozenset[str]) -> tuple[np.ndarray, list[str | None]]:
+        """Each cell's place in the list of distinct values, in which a gap is None."""
+        codes, values = self.text[name].array.factorize()
+        return codes, [None if value in gaps else value for value in values.tolist()]
+
+    def _parsed(self, name: str, distinct: list[str | None]) -> np.ndarray:
+        present = [value for value in distinct if value is not None]
+        if not present:
+            return np.full(len(distinct), np.nan)
+        if any(map(_MAY_BE_A_NUMBER.search, present)):
+            if (parsed := self._numbers_or_dates(name, _filled(distinct))) is not None:
+                return parsed.reindex(range(len(distinct))).to_numpy()
+        elif all(value.lower() in ("true", "false") for value in present):
+            flags = [np.nan if value is None else value.lower() == "true" for value in distinct]
+            return np.array(flags, dtype=object)
+        return _as_words(distinct)
+
+    def _numbers_or_dates(self, name: str, values: pd.Series) -> pd.Series | None:
+        # 02134 is a code, and not the number 2134.
+        if values.str.fullmatch(r"[+]?0\d+").any():
+            return None
+        if (numbers := self._numbers(name, values, required=False)) is not None:
+            if not _are_rounded(values, numbers):
+                return numbers
+            is_complete = not self.text[name].isin(MISSING | _DASHES).any()
+            fits = is_complete and numbers.abs().max() < 2.0**63
+            return values.astype(object).map(int) if fits else None
+        if look_like_dates(values):
+            return parse_dates(values, f'{self.file}, column "{name}"', self._other_roles(name))
+        return None
+
+    def _numbers(self, name: str, words: pd.Series, required: bool) -> pd.Series | None:
+        bare = bare_numbers(words)
+        point, comma = fit(bare, "."), fit(bare, ",")
         if not point.all() and not comma.all():
             fits = point if point.sum() >= comma.sum() else comma
             # A few words among many numbers are slips; "3+" among 0, 1 and 2 is a category.
-            slips = fits.sum() >= 10 and (~fits).sum() <= max(2, 0.02 * len(fits))
-            if required or slips or (point | comma).all() or _has_unit(words):
+            are_slips = fits.sum() >= 10 and (~fits).sum() <= max(2, 0.02 * len(fits))
+            if required or are_slips or (point | comma).all() or have_a_unit(words):
                 raise self._not_a_number(name, words[~fits].iloc[0], required)
             return None
-        uses_comma = not point.all()
-        if point.all() and comma.all() and (unclear := bare[bare.str.contains("[.,]")]).size:
-            uses_comma = self._mark(name, unclear.iloc[0]) == ","
-        plain = bare.str.replace("." if uses_comma else ",", "", regex=False).str.replace(",", ".")
-        numbers = pd.Series(plain.to_numpy(dtype=object).astype(float), words.index)
+        self._require_one_currency(name, words)
+        mark = "." if point.all() else ","
+        if point.all() and comma.all() and len(unclear := bare[bare.str.contains("[.,]")]):
+            mark = self._mark_for(name, unclear.iloc[0])
+        numbers = as_floats(bare, mark)
         return numbers.mask(words.str.endswith("%").astype(bool), numbers / 100)
 
-    def _mark(self, name: str, example: str) -> str:
+    def _mark_for(self, name: str, example: str) -> str:
         """For a column such as 1.234 or 1,234, which reads both ways."""
-        if self._decimal:
-            return self._decimal
-        marks = set()
-        for _, column in self._cells.head(2000).items():
-            bare = _bare(column)
-            point, comma = (bare.str.fullmatch(f"(?:{p})") for p in (_WITH_POINT, _WITH_COMMA))
+        if self._decimal_mark:
+            return self._decimal_mark
+        if "." in example and self.separator != ";":
+            return "."
+        point, comma = (self.options.as_typed("decimal", mark) for mark in ("point", "comma"))
+        raise UnpeekedError(
+            f'In {self.file}, "{example}" in column "{name}" could hold a decimal mark or a '
+            f"thousands mark. Say which the file uses: {point} or {comma}."
+        )
+
+    @cached_property
+    def _decimal_mark(self) -> str | None:
+        """The user's, or the only one that the first rows of the columns of numbers show."""
+        if self.options.decimal:
+            return self.options.decimal
+        marks: set[str] = set()
+        for _, column in self.text.head(2000).items():
+            unseen = "".join({".", ","} - marks)
+            if not unseen or not _any_match(pa.array(column), f"[{unseen}]"):
+                continue
+            bare = bare_numbers(column)
+            point, comma = fit(bare, "."), fit(bare, ",")
             if (point | comma | column.isin(MISSING)).all():
                 marks |= {"."} if (point & ~comma).any() else set()
                 marks |= {","} if (comma & ~point).any() else set()
-        if len(marks) == 1:
-            return marks.pop()
-        if "." in example and self._cells.attrs.get("separator") != ";":
-            return "."
-        raise UnpeekedError(
-            f'In {self._file}, "{example}" in column "{name}" could hold a decimal mark or a '
-            f"thousands mark. Say which the file uses: {self._option}point or {self._option}comma."
-        )
+        return marks.pop() if len(marks) == 1 else None
 
-    def _dates(self, name: str, values: pd.Series) -> pd.Series | None:
-        day_first = False
-        if values.str.fullmatch(_YEAR_LAST).all():
-            fields = values.str.extract(r"(\d+)\D(\d+)").astype(int).max()
-            day_first = fields[0] > 12 or "." in values.iloc[0][:3]
-            if not day_first and fields[1] <= 12:
-                raise UnpeekedError(
-                    f'In {self._file}, "{values.iloc[0]}" in column "{name}" could be day or month '
-                    "first. Write dates as YYYY-MM-DD, or name the column in categorical= or drop=."
-                )
-        elif not values.str.fullmatch(f"(?:{_YEAR_FIRST}|{_MONTH_NAMED})").all():
-            return None
-        with warnings.catch_warnings(action="ignore"):
-            dates = pd.to_datetime(
-                values, errors="coerce", format="mixed", dayfirst=day_first, utc=True
+    def _require_one_currency(self, name: str, words: pd.Series) -> None:
+        everything = "".join(words.tolist())
+        signs = [sign for sign in CURRENCIES if sign in everything]
+        if len(signs) > 1:
+            raise UnpeekedError(
+                f'In {self.file}, column "{name}" has amounts in {" and ".join(signs)}. Convert '
+                f"them to one currency, or {self._other_roles(name)}."
             )
-        return None if dates.isna().any() else dates.dt.tz_localize(None)
 
     def _not_a_number(self, name: str, word: str, required: bool) -> UnpeekedError:
-        row = self._cells.index[self._cells[name] == word][0] + 1
-        fix = "" if required else ", or name the column in categorical= or drop="
+        row = self.text.index[self.text[name] == word][0] + 1
+        fix = "" if required else f", or {self._other_roles(name)}"
         return UnpeekedError(
-            f'In {self._file}, column "{name}" holds numbers, but data row '
-            f'{row} has "{word[:40]}". '
-            f"Write a plain number there or leave it empty{fix}."
+            f'In {self.file}, column "{name}" holds numbers, but data row {row} has '
+            f'"{word[:40]}". Write a plain number there or leave it empty{fix}.'
         )
 
-
-def _bare(values: pd.Series) -> pd.Series:
-    """Without currency and per cent signs and spaced thousands, and with a plain minus."""
-    if values.str.fullmatch(r"[-+0-9.,eE]*").all():
-        if not values.str.endswith("-").any():
-            return values
-    elif not values.head(1000).str.normalize("NFKC").str.contains("[0-9]").any():
-        return values
-    values = values.str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-")
-    values = values.str.replace(r"^([-(]?)[$€£¥] ?| ?[$€£¥%]$", r"\1", regex=True)
-    values = values.str.replace(r"^\((.+)\)$|^([0-9.,]+)-$", r"-\1\2", regex=True)
-    grouped = values.str.fullmatch(r"[+-]?\d{1,3}(?:[ '’]\d{3})+(?:[.,]\d*)?")  # noqa: RUF001
-    return values.mask(grouped, values.str.replace("[ '’]", "", regex=True))  # noqa: RUF001
+    def _other_roles(self, name: str) -> str:
+        return f"add {column_override('categorical', name)} or {column_override('drop', name)}"
 
 
-def _has_unit(words: pd.Series) -> bool:
-    """Many different numbers, each with the same unit after it."""
-    matches = [re.fullmatch(r"-?[\d.,]+ ?([^\d\s.,]{1,8})", word) for word in words.head(50)]
-    return len(matches) > 20 and all(matches) and len({m[1] for m in matches if m}) == 1
+def _any_match(cells: pa.Array, pattern: str) -> bool:
+    return bool(pc.any(pc.match_substring_regex(cells, pattern)).as_py())
+
+
+def _filled(distinct: list[str | None]) -> pd.Series:
+    """Those that could be numbers or dates, under their places in the list."""
+    values = pd.Series(distinct, dtype="string[pyarrow]").dropna()
+    return values[~values.isin(_DASHES)]
+
+
+def _as_words(distinct: list[str | None]) -> np.ndarray:
+    words = [np.nan if text is None else unicodedata.normalize("NFC", text) for text in distinct]
+    return np.array(words, dtype=object)
+
+
+def _are_rounded(words: pd.Series, numbers: pd.Series) -> bool:
+    """Whether these are whole numbers with more digits than a float holds, as ids often are."""
+    if not numbers.abs().max() >= _EXACT_IN_A_FLOAT:
+        return False
+    are_whole = all(re.fullmatch(r"[+-]?\d{1,300}", word) for word in words)
+    return are_whole and any(int(word) != n for word, n in zip(words, numbers, strict=True))
+
+
+def _whole_if_possible(numbers: np.ndarray) -> pd.Series:
+    is_whole = (numbers == np.round(numbers)) & (abs(numbers) < _EXACT_IN_A_FLOAT)
+    return pd.Series(numbers.astype("int64") if is_whole.all() else numbers)

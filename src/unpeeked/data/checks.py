@@ -9,9 +9,11 @@ import pandas as pd
 from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.labels import look_alikes
 from unpeeked.core.task import Kind
+from unpeeked.data.reading import column_override
 from unpeeked.data.splits import Split, split_rows
 from unpeeked.data.table import Table, as_numbers, is_category
 
+_LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|index|key|uuid|rownames|row)($|[\W_]))|[a-z]I[dD]$|^column 1$"
 )
@@ -39,21 +41,32 @@ def inspect(table: Table, splits: Sequence[Split], metric: str) -> list[str]:
 
 def _about_columns(table: Table) -> Iterator[str]:
     for name, column in [*table.X.items(), (table.y.name, table.y)]:
-        if is_category(column) and (alike := look_alikes(map(str, column.cat.categories))):
+        is_prose = name in table.free_text
+        if (
+            is_category(column)
+            and not is_prose
+            and (alike := look_alikes(map(str, column.cat.categories)))
+        ):
             pair = " and ".join(map(repr, alike))
             yield f'in "{name}", {pair} differ only by case or spelling and are kept apart'
+    y = as_numbers(table.y)
     for name, column in table.X.items():
+        if column.dtype.kind == "f" and np.any(abs(column.to_numpy()) > _LARGEST_FLOAT32):
+            yield (
+                f'"{name}" holds infinity or a number beyond {_LARGEST_FLOAT32:.1e}, on which most '
+                f"tree models fail; correct it, or add {column_override('drop', name)}"
+            )
         if column.isna().all():
             yield f'"{name}" is missing in every row'
-        elif _copies(column, table):
+        elif _copies(column, y, table.kind):
             yield (
                 f'"{name}" copies the target, so scores will be too good; '
-                f"leave it out with drop={name}"
+                f"leave it out with {column_override('drop', name)}"
             )
-        elif _is_row_id(str(name), column, table):
+        elif name not in table.free_text and _is_row_id(str(name), column, table):
             yield (
                 f'"{name}" looks like a row id and is used as a feature; '
-                f"leave it out with drop={name}"
+                f"leave it out with {column_override('drop', name)}"
             )
 
 
@@ -68,15 +81,16 @@ def _is_row_id(name: str, column: pd.Series, table: Table) -> bool:
     return bool(consecutive or column.is_monotonic_increasing or _ID_NAME.search(name))
 
 
-def _copies(column: pd.Series, table: Table) -> bool:
+def _copies(column: pd.Series, y: np.ndarray, kind: Kind) -> bool:
     known = column.notna().to_numpy()
-    x, y = as_numbers(column)[known], as_numbers(table.y)[known]
-    if known.mean() < 0.5 or len(np.unique(x)) < 2 or len(np.unique(y)) < 2:
+    x, y = as_numbers(column)[known], y[known]
+    values, classes = len(pd.unique(x)), len(pd.unique(y))
+    if known.mean() < 0.5 or values < 2 or classes < 2:
         return False
-    if table.kind is Kind.CLASSIFICATION:
-        pairs = pd.DataFrame({"x": x, "y": y}).drop_duplicates()
-        return pairs.x.is_unique and pairs.y.is_unique
-    return bool(abs(pd.Series(x).corr(pd.Series(y), method="spearman")) > 0.9999)
+    if kind is Kind.CLASSIFICATION:
+        return values == classes == len(set(zip(x, y, strict=True)))
+    ranks = [pd.Series(sample).rank().to_numpy() for sample in (x, y)]
+    return bool(abs(np.corrcoef(ranks)[0, 1]) > 0.9999)
 
 
 def _about_classes(y: pd.Series, train: np.ndarray, test: np.ndarray, metric: str) -> Iterator[str]:

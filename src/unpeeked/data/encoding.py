@@ -20,7 +20,11 @@ class Preprocess(StrEnum):
 def encode_features(table: Table, preprocess: Preprocess, train: Array) -> pd.DataFrame:
     if preprocess is Preprocess.PUBLISHED:
         return pd.DataFrame({name: _as_published(column) for name, column in table.X.items()})
-    return pd.DataFrame({name: _as_typed(column, train) for name, column in table.X.items()})
+    columns = {
+        name: column.astype(object) if name in table.free_text else _as_typed(column, train)
+        for name, column in table.X.items()
+    }
+    return pd.DataFrame(columns)
 
 
 def class_labels(table: Table, preprocess: Preprocess) -> Array | None:

@@ -1,26 +1,28 @@
-"""A user's own table: CSV, TSV, Parquet or ARFF, gzipped or not."""
+"""A user's own table: CSV, TSV, a workbook, Parquet or ARFF. Text files may be gzipped."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
-import pyarrow as pa
-from pyarrow import parquet
 
-from unpeeked.core.errors import UnpeekedError
-from unpeeked.core.output import replacing
+from unpeeked.core.labels import label_text
+from unpeeked.core.task import Kind
 from unpeeked.data.arff_file import read_arff
-from unpeeked.data.cells import MISSING, Cells
-from unpeeked.data.roles import Roles, assign_roles, check_cells
+from unpeeked.data.cells import GAP_WORDS, MISSING, Cells
+from unpeeked.data.delimited import read_delimited
+from unpeeked.data.grid import IsHeader
+from unpeeked.data.parquet_file import is_parquet, read_parquet
+from unpeeked.data.reading import FileOptions, column_override
+from unpeeked.data.roles import Roles, assign_roles
 from unpeeked.data.table import Table
-from unpeeked.data.textfile import check_size, read_cells
 
 
 @dataclass(frozen=True)
 class DataFile:
     path: Path
     roles: Roles
-    decimal: str | None = None
+    options: FileOptions = field(default_factory=FileOptions)
 
     @property
     def name(self) -> str:
@@ -35,48 +37,66 @@ class DataFile:
         return self.path.with_suffix("") if self.path.suffix.lower() == ".gz" else self.path
 
     def load(self) -> Table:
-        suffix = self._unzipped.suffix.lower()
-        if suffix not in (".parquet", ".pq", ".arff"):
-            return self._delimited()
-        frame = read_arff(self.path) if suffix == ".arff" else read_parquet(self.path)
-        return assign_roles(frame, self.roles, self.path.name)
-
-    def _delimited(self) -> Table:
-        roles, file = self.roles, self.path.name
-        text = read_cells(self.path, lambda row: roles.target in row)
-        check_cells(text.size, file)
-        # These go first, so that a row of units or a footnote cannot change a column's type.
-        untargeted = text[roles.check(list(text.columns), file)].isin(MISSING)
-        cells = Cells(text[~untargeted], file, self.decimal, "decimal=")
-        as_text = {*roles.categorical, *roles.drop, *filter(None, [roles.group])}
-        frame = pd.DataFrame({name: cells.typed(name, as_text) for name in text})
-        return assign_roles(frame, roles, file, int(untargeted.sum()))
+        if is_parquet(self._unzipped):
+            return assign_roles(read_parquet(self.path), self.roles, self.path.name)
+        if self._unzipped.suffix.lower() == ".arff":
+            frame, remarks = read_arff(self.path, self.options)
+            return assign_roles(frame, self.roles, self.path.name).with_warnings(remarks)
+        cells = read_cells(self.path, self.options, lambda row: self.roles.target in row)
+        return _table_of_cells(cells, self.roles)
 
 
-def read_parquet(file: Path) -> pd.DataFrame:
-    check_size(file)
-    try:
-        shape = parquet.read_metadata(file)
-        check_cells(shape.num_rows * shape.num_columns, file.name)
-        table = parquet.read_table(file)
-        fields = (
-            f.with_type(pa.float64()) if pa.types.is_decimal(f.type) else f for f in table.schema
-        )
-        frame = table.cast(pa.schema(fields, table.schema.metadata)).to_pandas(date_as_object=False)
-    except (pa.ArrowException, OSError) as problem:
-        reason = str(problem).splitlines()[0][:200]
-        raise UnpeekedError(f"{file} is not readable Parquet: {reason} Export it again.") from None
-    named_index = any(name is not None for name in frame.index.names)
-    return frame.reset_index(drop=not named_index).rename(columns=str)
+def read_cells(file: Path, options: FileOptions, is_header: IsHeader) -> Cells:
+    """Every cell as text. `is_header` recognises the header below any title rows."""
+    if file.suffix.lower() in (".xlsx", ".xlsm"):
+        # openpyxl takes a noticeable time to import.
+        from unpeeked.data.workbook import read_workbook
+
+        return read_workbook(file, options, is_header)
+    return read_delimited(file, options, is_header)
 
 
-def save_parquet(frame: pd.DataFrame, file: Path) -> None:
-    """Parquet takes one type for a column, so a mixed one is stored as text."""
-    frame = frame.rename(columns=str)
-    texts = {
-        name: column.map(str, na_action="ignore")
-        for name, column in frame.items()
-        if pd.api.types.infer_dtype(column) in ("mixed", "mixed-integer")
+def _table_of_cells(everything: Cells, roles: Roles) -> Table:
+    target = roles.check(list(everything.text.columns), everything.file)
+    # These go first, so that a row of units or a footnote cannot change a column's type.
+    untargeted = everything.text[target].isin(_gaps(target, roles))
+    cells = everything.with_text(everything.text[~untargeted]) if untargeted.any() else everything
+    as_words = {*roles.categorical, *roles.drop, roles.group}
+    columns = {
+        name: cells.words(name, _gaps(name, roles)) if name in as_words else cells.typed(name)
+        for name in cells.text
     }
-    with replacing(file) as draft:
-        frame.assign(**texts).to_parquet(draft, index=False)
+    table = assign_roles(pd.DataFrame(columns), roles, cells.file, int(untargeted.sum()))
+    worded = [name for name in columns if columns[name].dtype == object and name not in roles.drop]
+    warnings = [*cells.remarks, *_about_gap_words(everything, worded, roles)]
+    if table.kind is Kind.CLASSIFICATION:
+        warnings += _about_merged_classes(cells.text[target], columns[target])
+    return table.with_warnings(warnings)
+
+
+def _gaps(name: str, roles: Roles) -> frozenset[str]:
+    return MISSING - GAP_WORDS if name in roles.categorical else MISSING
+
+
+def _about_gap_words(cells: Cells, names: list[str], roles: Roles) -> Iterator[str]:
+    for name in names:
+        if GAP_WORDS.isdisjoint(cells.text[name].array.unique()):
+            continue
+        found = cells.text[name][cells.text[name].isin(GAP_WORDS)]
+        subject = f'"{found.iloc[0]}" in {len(found)} rows of "{name}"'
+        if name in roles.categorical:
+            yield f"{subject} is kept as a category; if it is a gap, leave those cells empty"
+        else:
+            keep = column_override("categorical", name)
+            yield f"{subject} is read as a gap; if it is a value, keep it with {keep}"
+
+
+def _about_merged_classes(text: pd.Series, classes: pd.Series) -> Iterator[str]:
+    """1.1 and 1.10 are one number, but may be two versions."""
+    pairs = pd.DataFrame({"text": text.to_numpy(), "label": classes.to_numpy()}).drop_duplicates()
+    pairs = pairs.assign(text=pairs.text.map(label_text).str.lower()).drop_duplicates()
+    merged = pairs[pairs.label.duplicated(keep=False) & pairs.label.notna()]
+    if len(merged) and classes.dtype != object:
+        first, second = merged.text[merged.label == merged.label.iloc[0]].iloc[:2]
+        keep = column_override("categorical", text.name)
+        yield f'the classes "{first}" and "{second}" are read as one; keep them apart with {keep}'

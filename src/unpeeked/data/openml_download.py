@@ -14,12 +14,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from unpeeked.core.digest import file_digest
 from unpeeked.core.downloads import mirror, offline
 
 
 def main(kind: str, number: int, folder: Path) -> None:
-    # Parquet downloads are not checksummed; ARFF ones are.
-    os.environ["OPENML_SKIP_PARQUET"] = "true"
     os.environ["OPENML_CACHE_DIR"] = str(folder / "client")
     if offline():
         sys.addaudithook(_forbid_network)
@@ -34,6 +33,7 @@ def main(kind: str, number: int, folder: Path) -> None:
         openml, number, cache, folder
     )
     shutil.rmtree(folder / "client")
+    about["sha256"] = {file.name: file_digest(file) for file in folder.iterdir()}
     (folder / "about.json").write_text(json.dumps(about))
 
 
@@ -85,6 +85,9 @@ def _from_mirror(section: str, number: int, cache: Path) -> Path | None:
         or not (found := root / f"openml-cache/org/openml/www/{section}/{number}").is_dir()
     ):
         return None
+    if (found / "dataset.arff").exists() and not any(found.glob("*.pq")):
+        # The client would go to the network for a Parquet file before it looks at this one.
+        os.environ["OPENML_SKIP_PARQUET"] = "true"
     copy.mkdir(parents=True, exist_ok=True)
     for file in found.iterdir():
         if not (copy / file.name).exists():

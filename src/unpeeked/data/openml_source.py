@@ -7,18 +7,21 @@ import re
 import subprocess
 import sys
 import tempfile
+import zipfile
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from unpeeked.core.digest import digest
+from unpeeked.core.digest import digest, file_digest
 from unpeeked.core.downloads import cache_folder
 from unpeeked.core.errors import UnpeekedError
+from unpeeked.core.output import notice
 from unpeeked.core.task import Kind
-from unpeeked.data.files import read_parquet
+from unpeeked.data.parquet_file import read_parquet
 from unpeeked.data.roles import Roles, assign_roles
 from unpeeked.data.table import Table
 
@@ -44,7 +47,8 @@ class OpenML:
 
     @property
     def cached(self) -> bool:
-        return self._folder.is_dir()
+        """Whether the cache has it whole."""
+        return self._folder.is_dir() and _is_intact(self._folder)
 
     @property
     def _folder(self) -> Path:
@@ -85,6 +89,10 @@ class OpenML:
 
     def _about(self) -> dict[str, Any]:
         if not self.cached:
+            if self._folder.is_dir():
+                notice(
+                    f"The cached OpenML {self.kind} {self.number} is damaged. Fetching it again."
+                )
             self._download()
         return json.loads((self._folder / "about.json").read_text())
 
@@ -105,6 +113,8 @@ class OpenML:
                         f"{subject} cannot be had: {reason}. Check the id and the network."
                     )
                 if not self.cached:
+                    if self._folder.is_dir():
+                        self._folder.rename(Path(scratch, "damaged"))
                     draft.rename(self._folder)
         except subprocess.TimeoutExpired:
             raise UnpeekedError(
@@ -115,6 +125,28 @@ class OpenML:
                 f"{subject} cannot be stored in {cache_folder()}: {problem.strerror}. "
                 "Set UNPEEKED_CACHE to another folder."
             ) from None
+
+
+def _is_intact(folder: Path) -> bool:
+    stamps = tuple(
+        (f.name, f.stat().st_size, f.stat().st_mtime_ns) for f in sorted(folder.iterdir())
+    )
+    return _matches_its_hashes(folder, stamps)
+
+
+@lru_cache(maxsize=4096)
+def _matches_its_hashes(folder: Path, _stamps: object) -> bool:
+    """`_stamps` changes with the files, so that they are hashed once for each state of theirs."""
+    try:
+        about = json.loads((folder / "about.json").read_text())
+        if "sha256" in about:
+            return all(file_digest(folder / name) == sha for name, sha in about["sha256"].items())
+        # An entry without hashes can only be tried.
+        if "tasks" not in about:
+            read_parquet(folder / "table.parquet")
+        return "kind" not in about or zipfile.is_zipfile(folder / "splits.npz")
+    except (OSError, ValueError, TypeError, UnpeekedError):
+        return False
 
 
 def openml_sources(reference: str, roles: Roles, timeout_s: float) -> list[OpenML]:

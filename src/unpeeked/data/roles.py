@@ -8,11 +8,13 @@ import pandas as pd
 from pandas.api import types
 
 from unpeeked.core.errors import UnpeekedError, hint
-from unpeeked.core.labels import label_text
+from unpeeked.core.labels import as_float, label_text
 from unpeeked.core.task import Kind
+from unpeeked.data.reading import check_cells
 from unpeeked.data.table import Table, is_category, make_table, typed_column
+from unpeeked.data.words import doubt_about_categories, is_free_text
 
-FEWEST_ROWS, MOST_CELLS, MOST_CLASSES = 10, 100_000_000, 1000
+FEWEST_ROWS, MOST_CLASSES = 10, 1000
 # Whole numbers with at most this many values are taken for classes, unless kind= says otherwise.
 _MOST_NUMERIC_CLASSES = 20
 
@@ -43,13 +45,6 @@ class Roles:
         return self.target
 
 
-def check_cells(cells: int, name: str) -> None:
-    if cells > MOST_CELLS:
-        raise UnpeekedError(
-            f"{name} has {cells:,} cells, over the limit of {MOST_CELLS:,}. Use a sample."
-        )
-
-
 def assign_roles(frame: pd.DataFrame, roles: Roles, name: str, left_out: int = 0) -> Table:
     """`left_out` counts rows without a target that the reader has already removed."""
     check_cells(frame.size, name)
@@ -69,11 +64,17 @@ def assign_roles(frame: pd.DataFrame, roles: Roles, name: str, left_out: int = 0
     table = make_table(frame.drop(columns=list(unused)), target, kind)
     if table.X.shape[1] == 0:
         raise UnpeekedError(f"{name} has no column but its target. Check its separator, and drop=.")
+    # Those that the file or the user declares to be categories are taken at their word.
+    declared = {*roles.categorical, *frame.select_dtypes("category")}
+    words = [column for column in table.X.select_dtypes("category") if column not in declared]
+    warnings = [f'{gaps} rows have no "{target}" and are left out'] if gaps else []
+    warnings += filter(None, (doubt_about_categories(frame[c]) for c in words if c != roles.time))
     return dataclasses.replace(
         table,
+        free_text=tuple(c for c in words if is_free_text(frame[c])),
         groups=_complete(frame, roles.group, name),
         times=_times(frame, roles.time, name),
-        warnings=(f'{gaps} rows have no "{target}" and are left out',) if gaps else (),
+        warnings=tuple(warnings),
     )
 
 
@@ -109,7 +110,7 @@ def _classes(y: pd.Series, subject: str) -> pd.Series:
 
 
 def _quantities(y: pd.Series, subject: str) -> pd.Series:
-    numbers = pd.to_numeric(y.astype(object), errors="coerce").astype(float)
+    numbers = y.astype(float) if types.is_numeric_dtype(y) else y.astype(object).map(as_float)
     if not (sound := np.isfinite(numbers) & (numbers.abs() < 1e100)).all():
         raise UnpeekedError(
             f'{subject} holds "{y[~sound].iloc[0]}", which is no finite number. Correct it, or '

@@ -1,8 +1,8 @@
 """A table with a target, in the one shape that the rest of the package handles."""
 
 import hashlib
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -11,6 +11,16 @@ from pandas.api import types
 
 from unpeeked.core.digest import canonical
 from unpeeked.core.task import Kind
+
+
+@dataclass(frozen=True)
+class Column:
+    """How one column was read, for the report."""
+
+    name: str
+    type: str
+    distinct: int
+    gaps: int
 
 
 @dataclass(frozen=True)
@@ -25,6 +35,24 @@ class Table:
     # An OpenML task's own training and test rows, by repeat and fold.
     given_splits: Mapping[tuple[int, int], tuple[np.ndarray, np.ndarray]] | None = None
     warnings: tuple[str, ...] = ()
+    # The features that hold prose. They are categorical here, and reach a system as text.
+    free_text: tuple[str, ...] = ()
+
+    def with_warnings(self, warnings: Iterable[str]) -> "Table":
+        return replace(self, warnings=(*self.warnings, *warnings))
+
+    def describe_columns(self) -> tuple[Column, ...]:
+        kinds = {name: _type_name(column) for name, column in self.X.items()}
+        kinds |= dict.fromkeys(self.free_text, "free text")
+        described = [(column, kinds[name]) for name, column in self.X.items()]
+        is_class = self.kind is Kind.CLASSIFICATION
+        described.append((self.y, "target: classes" if is_class else "target: numbers"))
+        if self.groups is not None:
+            described.append((self.groups, "groups to split by"))
+        return tuple(
+            Column(str(column.name), kind, column.nunique(), len(column) - int(column.count()))
+            for column, kind in described
+        )
 
     def fingerprint(self) -> str:
         """A hash of the content, the same for any file format and any pandas version."""
@@ -71,6 +99,14 @@ def is_category(column: pd.Series) -> bool:
     return isinstance(column.dtype, pd.CategoricalDtype)
 
 
+def _type_name(column: pd.Series) -> str:
+    if is_category(column):
+        return "categories"
+    if types.is_datetime64_any_dtype(column):
+        return "dates"
+    return "true or false" if types.is_bool_dtype(column) else "numbers"
+
+
 def as_numbers(column: pd.Series) -> np.ndarray:
     """Category codes (-1 where missing), seconds for dates, and the values of the rest."""
     if is_category(column):
@@ -88,7 +124,15 @@ def typed_column(column: pd.Series) -> pd.Series:
         return column.dt.total_seconds()
     if types.is_numeric_dtype(column):
         return column if isinstance(column.dtype, np.dtype) else column.astype(float)
-    return column.astype(object).map(str, na_action="ignore").astype("category")
+    return column.astype(object).map(_text, na_action="ignore").astype("category")
+
+
+def _text(value: object) -> str:
+    # NumPy's own text leaves out the middle of a long array, which would merge different ones.
+    is_long_array = (
+        isinstance(value, np.ndarray) and value.size > np.get_printoptions()["threshold"]
+    )
+    return str(np.asarray(value).tolist() if is_long_array else value)
 
 
 def make_table(frame: pd.DataFrame, target: str, kind: Kind) -> Table:

@@ -12,13 +12,28 @@ from matplotlib.figure import Figure
 
 from unpeeked.compare.audit import Audit
 from unpeeked.core.text import number, span
+from unpeeked.data.table import Column
 from unpeeked.report import style
 
 _MOST_ROWS, _MOST_DRAWN = 2000, 12
 
 
-def comparison_page(title: str, audits: Mapping[str, Audit], remarks: Sequence[str] = ()) -> str:
-    """`audits` has one entry for each protocol, and `remarks` stand above them all."""
+def audit_page(title: str, audit: Audit) -> str:
+    """It has a section for each budget, the largest first."""
+    sections = {"": audit}
+    if audit.by_budget:
+        budgets = audit.by_budget | {max(audit.by_budget): audit}
+        sections = {f"At {s:g} s": budgets[s] for s in sorted(budgets, reverse=True)}
+    return comparison_page(title, sections, [str(own) for own in audit.formats])
+
+
+def comparison_page(
+    title: str,
+    audits: Mapping[str, Audit],
+    remarks: Sequence[str] = (),
+    columns: Mapping[str, Sequence[Column]] | None = None,
+) -> str:
+    """`remarks` stand above all the audits, and `columns` say how each table was read."""
     sections = [
         {
             "name": name,
@@ -28,7 +43,9 @@ def comparison_page(title: str, audits: Mapping[str, Audit], remarks: Sequence[s
         }
         for name, audit in audits.items()
     ]
-    return fill_template("comparison.html", title=title, sections=sections, remarks=remarks)
+    return fill_template(
+        "comparison.html", title=title, sections=sections, remarks=remarks, columns=columns or {}
+    )
 
 
 def fill_template(name: str, **values: Any) -> str:

@@ -1,38 +1,52 @@
 """The few lines that `run` and `audit` print."""
 
-from textwrap import fill
+from typing import Any
 
 from unpeeked.compare.audit import Audit
-from unpeeked.core.text import number, printable, span, text_table
+from unpeeked.core.text import number, paragraph, span, text_table
+
+_MOST_SYSTEMS, _MOST_FAILURES = 20, 5
+
+
+def audit_summary(audit: Audit) -> str:
+    """How the files were read, and then each budget's comparison, the largest first."""
+    parts = ["\n".join(paragraph(own) for own in audit.formats), summary(audit)]
+    for budget_s in sorted(audit.by_budget, reverse=True)[1:]:
+        parts.append(f"At a budget of {budget_s:g} s:\n{summary(audit.by_budget[budget_s])}")
+    return "\n\n".join(parts)
 
 
 def summary(audit: Audit) -> str:
-    head = ["system", "wins", "win rate %", "interval", "mean rank"]
+    lines = [paragraph(audit.verdict), "", _systems(audit)]
+    if len(audit.systems) > _MOST_SYSTEMS:
+        lines.append(f"and {len(audit.systems) - _MOST_SYSTEMS} more systems, in the report")
+    failed = audit.runs[audit.runs.error.isna() & audit.runs.message.notna()]
+    for run in failed.drop_duplicates("system").head(_MOST_FAILURES).itertuples():
+        lines.append(paragraph(f"{run.system} failed on {run.dataset}: {run.message}"[:400]))
+    lines.append("")
+    lines += [paragraph(f"{c.answer:12}{c.name}: {c.evidence}", indent=12) for c in audit.checks]
+    lines += [paragraph(f"note: {note}") for note in audit.notes]
+    return "\n".join(lines)
+
+
+def _systems(audit: Audit) -> str:
+    if audit.n_datasets == 1:
+        head = [audit.datasets.iloc[0]["about", "metric"], "sd over splits"]
+    else:
+        head = ["wins", "win rate %", "interval", "mean rank"]
+    rows = []
+    for row in audit.systems.head(_MOST_SYSTEMS).itertuples():
+        over_budget = "-" if row.over_budget is None else row.over_budget
+        usage = [row.runs, row.failures, number(row.median_wall_s), over_budget]
+        rows.append([row.system, *_quality(audit, row), *usage])
+    return text_table(["system", *head, "runs", "failures", "median s", "over budget"], rows)
+
+
+def _quality(audit: Audit, row: Any) -> list[object]:
     if audit.n_datasets == 1:
         only = audit.datasets.iloc[0]
-        head = ["system", f"{only['about', 'metric']}", "sd over splits"]
-    rows = []
-    for row in audit.systems.head(20).itertuples():
-        if audit.n_datasets == 1:
-            result = [number(only["mean", row.system], 6), number(only["std", row.system], 2)]
-        else:
-            interval = span(row.win_rate_low, row.win_rate_high)
-            result = [row.wins, f"{row.win_rate:.1f}", interval, f"{row.mean_rank:.2f}"]
-        if len(audit.systems) == 1 and audit.n_datasets > 1:
-            result = ["-"] * len(result)
-        over = "-" if row.over_budget is None else row.over_budget
-        rows.append([row.system, *result, row.runs, row.failures, number(row.median_wall_s), over])
-    table = text_table([*head, "runs", "failures", "median s", "over budget"], rows)
-    checks = [
-        fill(printable(f"{c.answer:12}{c.name}: {c.evidence}"), 100, subsequent_indent=" " * 12)
-        for c in audit.checks
-    ]
-    notes = [fill(printable(f"note: {note}"), 100) for note in audit.notes]
-    failed = audit.runs[audit.runs.error.isna() & audit.runs.message.notna()]
-    reasons = [
-        fill(printable(f"{row.system} failed on {row.dataset}: {row.message}")[:400], 100)
-        for row in failed.drop_duplicates("system").head(5).itertuples()
-    ]
-    return "\n".join(
-        [fill(printable(audit.verdict), 100), "", table, *reasons, "", *checks, *notes]
-    )
+        return [number(only["mean", row.system], 6), number(only["std", row.system], 2)]
+    if len(audit.systems) == 1:
+        return ["-"] * 4
+    interval = span(row.win_rate_low, row.win_rate_high)
+    return [row.wins, f"{row.win_rate:.1f}", interval, f"{row.mean_rank:.2f}"]

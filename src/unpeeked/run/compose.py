@@ -23,19 +23,21 @@ from unpeeked.core.validation import unknown_key, validated
 from unpeeked.run.config import Config, ProtocolConfig
 
 # Paths and column names are taken as typed: Hydra's grammar would choke on `Price ($)`.
-VERBATIM = ("data", "target", "group", "time", "out", "records")
+VERBATIM = ("data", "target", "group", "time", "sheet", "out", "records")
 _LISTS = ("systems", "beside", "expose", "drop", "categorical")
+_ITEM = re.compile(r"""\s*(?:'([^']*)'|"([^"]*)"|([^,'"][^,]*?))\s*(?:,|\Z)""")
 
 
 def compose_values(overrides: Sequence[str], name: str = "run", folder: Path = CONF) -> Any:
     """The composed configuration as plain values, not yet checked."""
-    verbatim: dict[str, str] = {}
+    verbatim: dict[str, str | list[str]] = {}
     rest: list[str] = []
     for override in overrides:
         key, equals, value = override.partition("=")
-        if equals and key in VERBATIM and value != "null" and not _is_list(key, value):
-            verbatim[key] = _unquoted(value)
+        if equals and (typed := _as_typed(key, value)) is not None:
+            verbatim[key] = typed
         else:
+            verbatim.pop(key, None)
             rest.append(f"{key}=[{value}]" if key in _LISTS and value[:1] != "[" else override)
     for override in rest:
         _parse(override)
@@ -124,10 +126,33 @@ def _choices(override: str) -> Iterator[str]:
     if key in VERBATIM and not _is_list(key, value):
         quoted = _unquoted(value) != value
         yield from (f"{key}={part}" for part in ([value] if quoted else value.split(",")))
+    elif _as_typed(key, value) is not None and ("," not in value or _is_one_list(value)):
+        yield override
     elif (parsed := _parse(override)).is_discrete_sweep():
         yield from (f"{key}={choice}" for choice in parsed.sweep_string_iterator())
     else:
         yield override
+
+
+def _as_typed(key: str, value: str) -> str | list[str] | None:
+    """A path, a column's name or a list of them. None leaves the value to Hydra."""
+    if key in VERBATIM and not _is_list(key, value):
+        return None if value == "null" else _unquoted(value)
+    has_hydra_syntax = "${" in value or "\\" in value
+    if key not in (*VERBATIM, *_LISTS) or has_hydra_syntax:
+        return None
+    if value.startswith("[") and not _is_one_list(value):
+        return None
+    rest, items = value[1:-1].strip() if value.startswith("[") else value, []
+    while rest and (item := _ITEM.match(rest)):
+        items.append(next(group for group in item.groups() if group is not None))
+        rest = rest[item.end() :]
+    return None if rest else items
+
+
+def _is_one_list(value: str) -> bool:
+    """`[a],[b]` is a sweep over two."""
+    return value.startswith("[") and value.endswith("]") and not re.search(r"\]\s*,\s*\[", value)
 
 
 def _parse(override: str) -> Override:

@@ -15,7 +15,6 @@ from unpeeked.data.encoding import Preprocess
 from unpeeked.systems.catalogue import SystemConfig
 
 BOTH = "both"
-DECIMAL_MARKS = {"point": ".", "comma": ","}
 
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
 Share = Annotated[float, Field(gt=0, lt=1)]
@@ -78,6 +77,8 @@ class Config(Schema):
     drop: list[Name] = Field(default_factory=list)
     categorical: list[Name] = Field(default_factory=list)
     decimal: Literal["point", "comma"] | None = None
+    encoding: str | None = None
+    sheet: str | None = None
     download_timeout_s: PositiveFloat
     preprocess: Preprocess
     metric: Any = None

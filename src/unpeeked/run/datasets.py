@@ -12,12 +12,13 @@ from unpeeked.data.checks import inspect
 from unpeeked.data.encoding import PUBLISHED_FEWEST_ROWS, Preprocess
 from unpeeked.data.files import DataFile
 from unpeeked.data.openml_source import OpenML, openml_sources
+from unpeeked.data.reading import DECIMAL_MARKS, FileOptions
 from unpeeked.data.roles import Roles
 from unpeeked.data.splits import Split
 from unpeeked.data.suites import suite_sources
 from unpeeked.data.suites.embedded import Embedded
 from unpeeked.data.table import Source, Table
-from unpeeked.run.config import DECIMAL_MARKS, Config, as_list
+from unpeeked.run.config import Config, as_list
 from unpeeked.run.job import Dataset
 
 
@@ -54,7 +55,15 @@ def load_datasets(config: Config, download: bool = True) -> tuple[list[Dataset],
 def describe(source: Source, table: Table | None = None) -> Dataset:
     table = table or source.load()
     rows, features = table.X.shape
-    return Dataset(source.name, source, table.fingerprint(), table.kind, rows, features)
+    return Dataset(
+        source.name,
+        source,
+        table.fingerprint(),
+        table.kind,
+        rows,
+        features,
+        free_text=table.free_text,
+    )
 
 
 def splits_of(config: Config) -> list[Split]:
@@ -98,6 +107,7 @@ def find_sources(config: Config) -> list[Source]:
         raise UnpeekedError(
             f"There are {len(targets)} targets for {len(data)} tables. Give one, or one each."
         )
+    options = FileOptions(DECIMAL_MARKS.get(config.decimal or ""), config.encoding, config.sheet)
     sources: list[Source] = []
     for index, name in enumerate(data):
         roles = _roles(config, targets[index % len(targets)] if targets else None)
@@ -105,7 +115,7 @@ def find_sources(config: Config) -> list[Source]:
             sources += openml_sources(name, roles, config.download_timeout_s)
         else:
             path = Path(name).expanduser().absolute()
-            sources.append(DataFile(path, roles, DECIMAL_MARKS.get(config.decimal or "")))
+            sources.append(DataFile(path, roles, options))
     return sources
 
 
@@ -122,7 +132,7 @@ def _checked(source: Source, config: Config) -> Dataset:
     table = source.load()
     dataset = describe(source, table)
     if isinstance(source, Embedded) and config.folds == 1 and config.metric is None:
-        return dataset
+        return dataclasses.replace(dataset, columns=table.describe_columns())
     metric = metric_for(config, source.name, table.kind)
     try:
         if config.preprocess == Preprocess.PUBLISHED and dataset.rows < PUBLISHED_FEWEST_ROWS:
@@ -132,4 +142,4 @@ def _checked(source: Source, config: Config) -> Dataset:
         warnings = inspect(table, splits_of(config), metric)
     except UnpeekedError as problem:
         raise UnpeekedError(f"{source.name}: {problem}") from None
-    return dataclasses.replace(dataset, warnings=tuple(warnings))
+    return dataclasses.replace(dataset, warnings=tuple(warnings), columns=table.describe_columns())

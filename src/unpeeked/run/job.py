@@ -9,7 +9,7 @@ from unpeeked.core.protocol import Cores, Deadline, Selection
 from unpeeked.core.task import Kind
 from unpeeked.data.encoding import Preprocess
 from unpeeked.data.splits import Split
-from unpeeked.data.table import Source
+from unpeeked.data.table import Column, Source
 from unpeeked.systems.system import System
 
 # Raise this when a change to the referee, the splits or the encodings can change an outcome.
@@ -25,6 +25,8 @@ class Dataset:
     rows: int
     features: int
     warnings: tuple[str, ...] = ()
+    columns: tuple[Column, ...] = ()
+    free_text: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ class Job:
     def identity(self) -> dict[str, Any]:
         """What decides the outcome. The host, the executor and our source text are left out."""
         rules, validating = self.rules, self.selection is Selection.VALIDATION
-        return {
+        identity: dict[str, Any] = {
             "referee": REFEREE_REVISION,
             "data": self.dataset.fingerprint,
             "split": vars(self.split),
@@ -92,3 +94,7 @@ class Job:
             # Hashed, since records are published and paths are private.
             "exposed": digest(sorted(rules.expose)) if rules.expose else None,
         }
+        # Only where it applies, so that every other job keeps the key that it was stored under.
+        if self.dataset.free_text and self.preprocess is Preprocess.TYPED:
+            identity["free_text"] = list(self.dataset.free_text)
+        return identity

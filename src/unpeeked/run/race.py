@@ -2,17 +2,18 @@
 
 import html
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from unpeeked.compare.audit import Audit, audit_runs
+from unpeeked.compare.readers.ours import own_format
 from unpeeked.compare.runs import runs_from_results
 from unpeeked.core.csv_output import write_csv
 from unpeeked.core.output import write_text
-from unpeeked.data.files import save_parquet
+from unpeeked.data.parquet_file import save_parquet
 from unpeeked.report.page import comparison_page
 from unpeeked.run.compose import as_override, compose_config, named_protocols
 from unpeeked.run.plan import MAIN, Plan, make_plan
@@ -58,11 +59,14 @@ def run_plan(plan: Plan) -> Run:
         results = _write_results(results_table(plan, folder), out)
         runs = runs_from_results(results)
         audits = {
-            str(protocol): audit_runs(own_runs, config.analysis)
+            str(protocol): replace(
+                audit_runs(own_runs, config.analysis), formats=[own_format(own_runs)]
+            )
             for protocol, own_runs in runs.groupby("protocol", sort=False)
         }
         ruling = str(rule_on_plan(registration, plan, runs)) if registration else None
-        page = comparison_page(_title(plan), audits, _remarks(plan, results, ruling))
+        columns = {dataset.name: dataset.columns for dataset in plan.datasets() if dataset.columns}
+        page = comparison_page(_title(plan), audits, _remarks(plan, results, ruling), columns)
         write_text(out / "report.html", page)
     return Run(results, audits, plan.warnings(), ruling, out / "report.html")
 

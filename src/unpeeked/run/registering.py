@@ -11,6 +11,7 @@ from unpeeked.compare.registration import RegistrationRuling, rule_on
 from unpeeked.core.digest import digest
 from unpeeked.core.errors import UnpeekedError, hint
 from unpeeked.core.output import notice
+from unpeeked.core.protocol import Selection
 from unpeeked.run.plan import MAIN, Plan
 from unpeeked.store.records import read_records
 from unpeeked.store.registrations import Registration, save_registration
@@ -35,6 +36,12 @@ def register(plan: Plan, system: str, reference: str, bar: float) -> Registratio
     out = Path(plan.config.out).expanduser()
     registration = save_registration(out, system, reference, bar, terms)
     _warn_of_earlier_records(plan, registration)
+    jobs = (entry.job for entry in plan.entries if entry.job.system.name in (system, reference))
+    if any(job.selection is Selection.TEST for job in jobs):
+        notice(
+            "This protocol shows a system the test labels, so the claim cannot be established. "
+            "Register it with protocol=corrected."
+        )
     return registration
 
 

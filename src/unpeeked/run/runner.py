@@ -22,8 +22,9 @@ from unpeeked.run.referee.referee import Referee
 from unpeeked.sandbox.cores import Pool, make_pool, physical_cores
 from unpeeked.store.journal import Journal
 from unpeeked.store.provenance import Provenance, new_run, this_machine
-from unpeeked.store.record import FORMAT, Record, Status
+from unpeeked.store.record import FORMAT, Record
 from unpeeked.store.records import read_records
+from unpeeked.store.status import Status
 
 
 def missing_jobs(plan: Plan, folder: Path) -> tuple[list[Job], int, dict[str, str]]:

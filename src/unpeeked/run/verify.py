@@ -14,8 +14,9 @@ from unpeeked.core.protocol import CORRECTED, Cores
 from unpeeked.run.job import Job
 from unpeeked.run.plan import MAIN, Plan
 from unpeeked.run.runner import run_jobs
-from unpeeked.store.record import Record, Status
+from unpeeked.store.record import Record
 from unpeeked.store.records import counted, read_records
+from unpeeked.store.status import Status
 
 Records = Mapping[str, Record]
 # Another processor can flip a few predictions either way, but not nearly always the same way.

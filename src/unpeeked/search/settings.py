@@ -12,7 +12,18 @@ from unpeeked.core.validation import Schema, unknown_key, validated
 
 # The walls can be moved when a search resumes. Everything else must stay as it was.
 _MAY_CHANGE = ("budget_usd", "budget_s", "max_nodes", "out")
-_FOR_TABLES = ("target", "metric", "kind", "group", "time", "drop", "categorical", "decimal")
+_FOR_TABLES = (
+    "target",
+    "metric",
+    "kind",
+    "group",
+    "time",
+    "drop",
+    "categorical",
+    "decimal",
+    "encoding",
+    "sheet",
+)
 _FOR_CONFINEMENT = ("waive", "expose", "memory_mb", "max_processes", "cores_per_job")
 _COMMANDS = ("operator", "run", "dev", "heldout")
 

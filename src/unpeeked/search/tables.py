@@ -18,7 +18,7 @@ from unpeeked.run.referee.tasks import make_task
 from unpeeked.sandbox.cores import Share
 from unpeeked.search.folders import Files, Killed, write_folder
 from unpeeked.search.graders import Graders
-from unpeeked.store.record import Status
+from unpeeked.store.status import Status
 from unpeeked.systems.catalogue import python_file
 
 PIPELINE, _PREDICTIONS = "pipeline.py", "predictions.npy"

@@ -1,32 +1,14 @@
 """The record of one job. docs/records.md defines each field."""
 
 from dataclasses import asdict, dataclass, field
-from enum import StrEnum
 from typing import Any
 
 from pydantic import ConfigDict, TypeAdapter, with_config
 
 from unpeeked.store.provenance import Machine, Provenance
+from unpeeked.store.status import Status
 
 FORMAT = 1
-
-
-class Status(StrEnum):
-    OK = "ok"
-    ERROR = "error"
-    CRASHED = "crashed"
-    OUT_OF_MEMORY = "out_of_memory"
-    TIMEOUT = "timeout"
-    NO_HAND_IN = "no_hand_in"
-    IMPORT_ERROR = "import_error"
-    IMPORT_TIMEOUT = "import_timeout"
-    WRONG_LENGTH = "wrong_length"
-    NOT_FINITE = "not_finite"
-    UNKNOWN_LABELS = "unknown_labels"
-    NO_PROBABILITIES = "no_probabilities"
-    BAD_PROBABILITIES = "bad_probabilities"
-    OVERSIZED = "oversized"
-    GARBLED = "garbled"
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,12 @@
 """What can change a study's outputs, beyond the files that dvc.yaml can name."""
 
-import hashlib
 import os
 from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from unpeeked.core.digest import digest
+from unpeeked.core.digest import digest, file_digest
 from unpeeked.core.output import notice
 from unpeeked.core.text import listed
 from unpeeked.run.compose import compose_config
@@ -31,7 +30,7 @@ def fingerprint_inputs(plan: Plan) -> dict[str, str]:
     inputs = {"jobs": digest(jobs), "packages": digest(sorted(packages))}
     if (folder := plan.config.records_folder()) != _USUAL_RECORDS:
         files = sorted(folder.glob("*.jsonl"))
-        inputs["records"] = digest([hashlib.sha256(f.read_bytes()).hexdigest() for f in files])
+        inputs["records"] = digest([file_digest(file) for file in files])
     return inputs
 
 

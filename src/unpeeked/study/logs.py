@@ -4,7 +4,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from unpeeked.compare.readers.orcetra_logs import read_log
+from unpeeked.compare.readers.files import read_scores
+from unpeeked.compare.readers.loading import joined
+from unpeeked.compare.readers.reading import Reading
+from unpeeked.compare.readers.scales import with_errors
+from unpeeked.compare.runs import runs_table
 from unpeeked.data.suites.openml513 import LOGS, fetch_logs, have_logs
 
 __all__ = ["fetch_logs", "have_logs", "read_logs"]
@@ -12,5 +16,8 @@ __all__ = ["fetch_logs", "have_logs", "read_logs"]
 
 def read_logs(folder: Path) -> pd.DataFrame:
     """A row for each system on each logged line. `series` is 60s, 30s or rerun."""
-    logs = [read_log(folder / log.name).assign(series=log.series) for log in LOGS]
-    return pd.concat(logs, ignore_index=True)
+    reading = Reading()
+    read = [read_scores(folder / log.name, reading) for log in LOGS]
+    series = {log.name: log.series for log in LOGS}
+    rows, _ = with_errors(joined(read), reading)
+    return runs_table(rows.assign(series=rows.file.map(series)))

@@ -8,7 +8,7 @@ pytestmark = pytest.mark.quick
 
 
 def test_every_table_has_the_catalogued_shape():
-    catalogue = pd.read_csv(ROOT / "src/unpeeked/datasets/embedded.csv", index_col="name")
+    catalogue = pd.read_csv(ROOT / "src/unpeeked/data/suites/embedded.csv", index_col="name")
     tables = {source.name: source.load() for source in embedded_sources("embedded", [])}
     assert len(tables) == 48
     for name, table in tables.items():

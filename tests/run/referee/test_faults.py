@@ -12,7 +12,7 @@ from unpeeked.core.task import Kind
 from unpeeked.data.table import make_table
 from unpeeked.run.referee.scoring import score
 from unpeeked.run.referee.tasks import Answers
-from unpeeked.store.record import Status
+from unpeeked.store.status import Status
 
 FAULTS = {
     "raise ValueError('no good')": (Status.ERROR, "ValueError: no good"),
@@ -57,7 +57,7 @@ def test_a_fault_after_a_hand_in_keeps_the_score_and_is_recorded(race, code, end
 
 def test_a_log_names_no_folder_of_the_installation(race):
     record = race(contestant("np.concatenate([])\nyield right"))
-    assert "<unpeeked>/referee/harness.py" in record.log
+    assert "<unpeeked>/run/referee/harness.py" in record.log
 
 
 @pytest.mark.parametrize(
@@ -66,6 +66,7 @@ def test_a_log_names_no_folder_of_the_installation(race):
         ("np.full(20, np.inf)", Status.NOT_FINITE),
         ("np.full(20, 1e200)", Status.NOT_FINITE),
         ("['many'] * 20", Status.UNKNOWN_LABELS),
+        ("['81e3104049863b72'] * 20", Status.UNKNOWN_LABELS),
     ],
 )
 def test_regression_needs_finite_numbers(race, code, status):

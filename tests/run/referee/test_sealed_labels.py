@@ -11,7 +11,7 @@ from unpeeked.data.splits import Split, split_rows
 from unpeeked.data.table import make_table
 from unpeeked.run.referee.tasks import make_task
 from unpeeked.sandbox.wire import HEADER, Frame
-from unpeeked.store.record import Status
+from unpeeked.store.status import Status
 
 SEARCH_MEMORY = contestant("""
     found = 0

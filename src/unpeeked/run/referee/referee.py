@@ -23,7 +23,8 @@ from unpeeked.sandbox.cores import Share
 from unpeeked.sandbox.doctor import explain_refusal
 from unpeeked.sandbox.messages import Ending, JobSpec, Outcome, SandboxSpec
 from unpeeked.store.provenance import Provenance, this_machine
-from unpeeked.store.record import Record, ScoredHandIn, Status
+from unpeeked.store.record import Record, ScoredHandIn
+from unpeeked.store.status import Status
 from unpeeked.systems.installed import package_paths
 
 _HARNESS = "unpeeked.run.referee.harness"

@@ -4,12 +4,13 @@ import base64
 import math
 
 import numpy as np
-import pandas as pd
 
+from unpeeked.core.labels import as_float
 from unpeeked.core.metrics import Array
 from unpeeked.run.referee.hand_ins import Received, decode
 from unpeeked.run.referee.tasks import Answers
-from unpeeked.store.record import ScoredHandIn, Status
+from unpeeked.store.record import ScoredHandIn
+from unpeeked.store.status import Status
 
 _PROBABILITY_SLACK = 1e-3
 
@@ -57,7 +58,7 @@ def predictions_in(received: Received, answers: Answers) -> Array:
     positions = values.astype(int)
     if answers.codes is not None:
         return _codes(labels, answers.codes)[positions]
-    numbers = np.asarray(pd.to_numeric(pd.Series(labels), errors="coerce"), dtype=float)
+    numbers = np.array([as_float(label) for label in labels])
     if np.isnan(numbers).any():
         word = labels[int(np.isnan(numbers).argmax())]
         raise _Unscorable(Status.UNKNOWN_LABELS, f"the prediction {word!r} is not a number")

@@ -20,8 +20,11 @@ def solve(task: Task) -> Iterator[HandIn]:
     classes, codes = np.unique(task.y_train, return_inverse=True)
     y = codes if classifying else task.y_train.to_numpy()
     problem = "regression" if not classifying else "binary" if len(classes) == 2 else "multiclass"
+    # With a class of one row, every model fails AutoGluon's AUC of one class against the rest.
+    has_lone_row = np.bincount(codes).min() == 1
+    many_classes_auc = "roc_auc_ovo_macro" if has_lone_row else "roc_auc_ovr_macro"
     metric = {
-        "roc_auc": "roc_auc" if problem == "binary" else "roc_auc_ovr_macro",
+        "roc_auc": "roc_auc" if problem == "binary" else many_classes_auc,
         "rmsle": "rmse",
     }.get(task.metric, task.metric)
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from unpeeked.core.labels import as_float
 from unpeeked.core.task import HandIn, Task
 
 REVISION = 1
@@ -70,5 +71,5 @@ def _hand_in(content: bytes) -> HandIn:
     table = table.drop(columns="", errors="ignore").replace({"": None})
     if table.shape[1] == 1:
         return HandIn(table.iloc[:, 0])
-    shares = table.drop(columns=PREDICTION, errors="ignore").apply(pd.to_numeric, errors="coerce")
+    shares = table.drop(columns=PREDICTION, errors="ignore").map(as_float)
     return HandIn(table.get(PREDICTION), shares)

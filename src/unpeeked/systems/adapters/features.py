@@ -1,15 +1,32 @@
 """Plain inputs for libraries that are particular about column names and types."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from unpeeked.core.metrics import Array
+from unpeeked.core.task import Task
 from unpeeked.data.table import as_numbers, is_category
 
 
 def renamed(X: pd.DataFrame) -> pd.DataFrame:
     """LightGBM and XGBoost refuse brackets, quotes and commas in column names."""
     return X.set_axis([f"x{i}" for i in range(X.shape[1])], axis="columns")
+
+
+def text_as_categories(task: Task) -> Task:
+    """For libraries that cannot read prose. A text that no training row has becomes a gap."""
+    text = task.X_train.select_dtypes(object)
+    types = {name: column.astype("category").dtype for name, column in text.items()}
+    if not types:
+        return task
+    return replace(
+        task,
+        X_train=task.X_train.astype(types),
+        X_test=task.X_test.astype(types),
+        X_select=None if task.X_select is None else task.X_select.astype(types),
+    )
 
 
 def matrix(X: pd.DataFrame, fitted_on: pd.DataFrame) -> Array:
@@ -19,14 +36,14 @@ def matrix(X: pd.DataFrame, fitted_on: pd.DataFrame) -> Array:
 
 
 def codes_and_numbers(X: pd.DataFrame) -> pd.DataFrame:
-    """Categories named by their codes, and everything else as finite numbers or gaps."""
-    columns = {
-        name: column.cat.rename_categories(range(len(column.cat.categories)))
-        if is_category(column) and len(column.cat.categories)
-        else _finite(column)
-        for name, column in renamed(X).items()
-    }
-    return pd.DataFrame(columns, index=X.index)
+    """Categories named by their codes, free text as it is, and the rest as numbers or gaps."""
+    return pd.DataFrame({name: _plain(column) for name, column in renamed(X).items()}, X.index)
+
+
+def _plain(column: pd.Series) -> pd.Series | Array:
+    if is_category(column) and len(column.cat.categories):
+        return column.cat.rename_categories(range(len(column.cat.categories)))
+    return column if column.dtype == object else _finite(column)
 
 
 def _numbers(X: pd.DataFrame) -> Array:

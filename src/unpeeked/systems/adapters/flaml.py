@@ -7,7 +7,7 @@ from flaml import AutoML
 
 from unpeeked.core.metrics import METRICS
 from unpeeked.core.task import HandIn, Kind, Task
-from unpeeked.systems.adapters.features import codes_and_numbers
+from unpeeked.systems.adapters.features import codes_and_numbers, text_as_categories
 
 REVISION = 1
 PACKAGES = ("flaml", "scikit-learn", "lightgbm", "xgboost", "catboost")
@@ -16,6 +16,7 @@ PRELOAD = ("catboost",)
 
 
 def solve(task: Task) -> Iterator[HandIn]:
+    task = text_as_categories(task)
     classifying = task.kind is Kind.CLASSIFICATION
     classes, codes = np.unique(task.y_train, return_inverse=True)
     y = codes if classifying else task.y_train.to_numpy()

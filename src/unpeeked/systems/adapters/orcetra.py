@@ -17,7 +17,7 @@ from orcetra.models.registry import get_baselines
 
 from unpeeked.core.metrics import METRICS, Array
 from unpeeked.core.task import HandIn, Kind, Task
-from unpeeked.systems.adapters.features import matrix
+from unpeeked.systems.adapters.features import matrix, text_as_categories
 
 REVISION = 1
 PACKAGES = ("orcetra", "scikit-learn", "lightgbm", "xgboost")
@@ -42,6 +42,7 @@ class _Judge:
 
 def solve(task: Task) -> Iterator[HandIn]:
     started = time.monotonic()
+    task = text_as_categories(task)
     random.seed(task.seed)
     if task.X_select is None:
         raise ValueError("Orcetra needs selection rows.")

@@ -10,13 +10,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from unpeeked.core.task import HandIn, Kind, Task
-from unpeeked.systems.adapters.features import codes_and_numbers
+from unpeeked.systems.adapters.features import codes_and_numbers, text_as_categories
 
 REVISION = 1
 PACKAGES = ("scikit-learn",)
 
 
 def solve(task: Task) -> Iterator[HandIn]:
+    task = text_as_categories(task)
     X_train, X_test = codes_and_numbers(task.X_train), codes_and_numbers(task.X_test)
     encode = make_column_transformer(
         (

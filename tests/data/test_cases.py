@@ -1,0 +1,273 @@
+"""Small tables that are easy to read wrongly, each with its right result."""
+
+import gzip
+import re
+import resource
+import shlex
+import subprocess
+from pathlib import Path
+
+import openpyxl
+import pandas as pd
+import pytest
+from helpers import CASES, COMMAND, assert_refused, customers, read_results
+
+from unpeeked import UnpeekedError
+from unpeeked.core.task import Kind
+from unpeeked.data.checks import inspect
+from unpeeked.data.files import DataFile
+from unpeeked.data.reading import FileOptions, column_override
+from unpeeked.data.roles import Roles
+from unpeeked.data.splits import Split
+from unpeeked.run.compose import compose_config
+
+TABLES = CASES / "tables"
+quick = pytest.mark.quick
+
+
+def load(name, encoding=None, sheet=None, **roles):
+    options = FileOptions(encoding=encoding, sheet=sheet)
+    return DataFile(TABLES / name, Roles(**{"target": "y"} | roles), options).load()
+
+
+def warnings(table):
+    return " ".join(inspect(table, [Split(42, 0.2, stratify=True)], "accuracy"))
+
+
+@pytest.fixture
+def column(tmp_path):
+    """Loads a table whose feature `x` repeats these cells."""
+
+    def column(*cells):
+        rows = [f"{cells[i % len(cells)]},{'ab'[i % 7 % 2]}\n" for i in range(60)]
+        (tmp_path / "t.csv").write_text("x,y\n" + "".join(rows), encoding="utf-8")
+        return load(tmp_path / "t.csv")
+
+    return column
+
+
+@quick
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("inch_quote.csv", "line 12"),
+        ("hash_first.csv", "a row of 4 cells"),
+        ("stray_byte.csv", "encoding="),
+        ("cp1251.csv", "encoding="),
+        ("date9999.csv", '"9999-12-31"'),
+        ("date_mixed.csv", "no one order of day and month"),
+    ],
+)
+def test_a_doubtful_file_is_refused(name, words):
+    with pytest.raises(UnpeekedError, match=words):
+        load(name)
+
+
+@quick
+@pytest.mark.parametrize(
+    ("cells", "words"),
+    [
+        (["01/02/03", "04/05/06"], "day or month or year first"),
+        (["13/01/24", "25/12/23"], "day or year first"),
+        ([*(f"2024-01-{day:02}" for day in range(1, 9)), "unknown"], '"unknown"'),
+        ([*(f"2024-01-{day:02}" for day in range(1, 9)), "2024-14-01"], '"2024-14-01"'),
+        (["2024-02-28", "2024-02-30"], '"2024-02-30"'),
+        (["$5", "€6"], "one currency"),
+        (['"open', "b", "c", 'shut"'], "line 2"),
+    ],
+)
+def test_a_doubtful_column_is_refused(column, cells, words):
+    with pytest.raises(UnpeekedError, match=words):
+        column(*cells)
+
+
+@quick
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["30/6/99", "1/2/00"], list(pd.to_datetime(["1999-06-30", "2000-02-01"]))),
+        (["2024-03-01", "3/14/2024"], list(pd.to_datetime(["2024-03-01", "2024-03-14"]))),
+        (["1.2.10", "1.2.11"], ["1.2.10", "1.2.11"]),
+        (["007", "7"], ["007", "7"]),
+        (["0.5", "0"], [0.5, 0]),
+        ([str(10**18 + 1), str(10**18 + 2)], [10**18 + 1, 10**18 + 2]),
+        ([str(10**24 + 1), str(10**24 + 2)], [str(10**24 + 1), str(10**24 + 2)]),
+        (['5" pipe', '"6"" pipe"'], ['5" pipe', '6" pipe']),
+        (['"two\nlines"', "one"], ["two\nlines", "one"]),
+    ],
+)
+def test_a_column_keeps_its_values(column, cells, values):
+    assert list(column(*cells).X.x[:2]) == values
+
+
+@quick
+def test_a_named_encoding_is_used_and_checked():
+    assert set(load("cp1251.csv", "cp1251").y) == {"да", "нет"}
+    with pytest.raises(UnpeekedError, match="line 41"):
+        load("stray_byte.csv", "utf-8")
+    with pytest.raises(UnpeekedError, match="no encoding"):
+        load("cp1251.csv", "klingon")
+
+
+@quick
+def test_what_is_left_out_or_read_by_a_guess_is_said(tmp_path):
+    text = f"Customers\n{customers().to_csv(index=False)}# exported today\n"
+    (tmp_path / "t.csv").write_bytes(text.encode("cp1252"))
+    said = warnings(load(tmp_path / "t.csv", target="churn"))
+    for words in ("Windows-1252", "1 row above its header", "1 comment line"):
+        assert words in said
+
+
+@quick
+def test_codes_stay_apart(tmp_path):
+    assert set(load("code_labels.csv").y) == {"001", "01", "02", "1"}
+    assert load("id19_target.csv").y.nunique() == 4
+    assert set(load("zip.csv").X.zip) == {"00501", "02134", "10001", "2134"}
+    versions = pd.DataFrame({"x": range(30), "y": ["1.1", "1.10", "2"] * 10})
+    versions.to_csv(tmp_path / "t.csv", index=False)
+    assert "categorical=y" in warnings(load(tmp_path / "t.csv", kind=Kind.CLASSIFICATION))
+
+
+@quick
+@pytest.mark.parametrize(("name", "column"), [("country_na.csv", "country"), ("label_na.csv", "y")])
+def test_na_is_kept_by_the_override_that_the_warning_names(name, column):
+    assert f"categorical={column}" in warnings(load(name))
+    table = load(name, categorical=(column,))
+    assert (table.X.assign(y=table.y)[column] == "NA").sum() == 10
+
+
+@quick
+@pytest.mark.parametrize(
+    ("name", "column", "second"),
+    [
+        ("nat_in_dates.csv", "when", "2021-01-25 16:31:12"),
+        ("date_2digit.csv", "when", "2024-03-02"),
+        ("date_format.arff", "when", "2020-01-02 10:00"),
+        ("date_format.arff", "us", "2020-02-02"),
+    ],
+)
+def test_dates_are_dates(name, column, second):
+    assert load(name).X[column][1].tz_localize(None) == pd.Timestamp(second)
+
+
+@quick
+@pytest.mark.parametrize(
+    ("name", "columns"),
+    [
+        ("string_numbers.parquet", ["s"]),
+        ("nested.parquet", ["lst", "st", "emb"]),
+        ("beyond_float32.csv", ["z"]),
+    ],
+)
+def test_a_column_that_will_do_harm_is_named(name, columns):
+    said = warnings(load(name))
+    assert all(f'"{column}" holds' in said for column in columns)
+
+
+@quick
+def test_names_and_indexes_are_read_whole():
+    assert list(load("index_kept.parquet").X) == ["x"]
+    assert list(load("name_suffix.arff").X.days_since_update[:3]) == [0, 1.5, 3]
+
+
+@quick
+def test_a_word_that_crashes_pandas_is_refused_as_a_target(column, tmp_path):
+    pd.DataFrame({"x": range(20), "y": "81e3104049863b72"}).to_csv(tmp_path / "t.csv", index=False)
+    with pytest.raises(UnpeekedError, match="no finite number"):
+        load(tmp_path / "t.csv", kind=Kind.REGRESSION)
+
+
+@quick
+def test_a_workbook_is_the_same_table_as_its_csv(tmp_path):
+    frame = customers().assign(
+        day=pd.date_range("2030-01-01", periods=200), rate=[1.234, 2.5] * 100
+    )
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        pd.DataFrame({"About": ["Our customers"]}).to_excel(book, sheet_name="Notes", index=False)
+        frame.to_excel(book, sheet_name="2030", index=False, startrow=2, startcol=1)
+    table = load(tmp_path / "t.xlsx", target="churn")
+    assert table.fingerprint() == load(tmp_path / "t.csv", target="churn").fingerprint()
+    assert 'the sheet "2030" is read, and not Notes' in warnings(table)
+
+
+@quick
+def test_a_workbook_with_two_tables_or_an_unworked_formula_is_refused(tmp_path):
+    file = tmp_path / "t.xlsx"
+    with pd.ExcelWriter(file) as book:
+        for rows in (20, 30):
+            customers(rows).to_excel(book, sheet_name=f"first {rows}", index=False)
+    with pytest.raises(UnpeekedError, match="'sheet=first 20'"):
+        load(file, target="churn")
+    assert len(load(file, sheet="first 30", target="churn").y) == 30
+    book = openpyxl.load_workbook(file)
+    book["first 30"]["B3"] = "=B2+1"
+    book.save(file)
+    with pytest.raises(UnpeekedError, match="formula in B3"):
+        load(file, sheet="first 30", target="churn")
+
+
+@quick
+@pytest.mark.parametrize(
+    "name",
+    [
+        "Größe",
+        "phone number",
+        "1.50",
+        "a,b",
+        "size [cm]",
+        "it's",
+        'the "x"',
+        "${HOME}",
+        "null",
+        "a\\b",
+    ],
+)
+def test_a_name_works_as_typed_and_a_hint_as_pasted(name):
+    assert compose_config(shlex.split(column_override("drop", name))).drop == [name]
+    if not re.search(r"[,$\\]", name):
+        assert compose_config([f"drop={name}"]).drop == [name]
+        assert compose_config([f"categorical=[{name}, x]"]).categorical == [name, "x"]
+
+
+def test_a_small_file_of_too_many_cells_is_refused_before_the_memory_is_spent(tmp_path):
+    with gzip.open(tmp_path / "t.csv.gz", "wb", compresslevel=1) as file:
+        file.write(",".join([*(f"c{i}" for i in range(103)), "y"]).encode() + b"\n")
+        for _ in range(100):
+            file.write((b"1," * 103 + b"0\n") * 10_000)
+    done = subprocess.run(
+        [*COMMAND, "run", "data=t.csv.gz", "target=y", "systems=[constant]"],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30)),
+    )
+    assert_refused(done, "limit of 100,000,000")
+
+
+def race(cli, name, *overrides):
+    done = cli(
+        "run",
+        f"data={TABLES / name}",
+        "target=y",
+        "workers=1",
+        "budget_s=3",
+        "grace_s=60",
+        "out=out",
+        *overrides,
+    )
+    assert done.returncode == 0, done.stderr
+    return read_results("out/results.csv").set_index("system").score
+
+
+def test_free_text_reaches_systems_as_text_and_the_report_says_so(cli):
+    scores = race(cli, "free_text.csv", "systems=[autogluon,reference]")
+    assert scores.autogluon > 0.95
+    assert scores.notna().all()
+    page = Path("out/report.html").read_text()
+    assert "<td>note</td><td>free text</td>" in page
+    assert "row id" not in page
+
+
+def test_autogluon_copes_with_a_class_of_one_row(cli):
+    assert race(cli, "one_row_class.csv", "systems=[autogluon]", "metric=roc_auc").autogluon > 0.9
