@@ -5,6 +5,7 @@ import re
 import resource
 import shlex
 import subprocess
+from datetime import date
 from pathlib import Path
 
 import openpyxl
@@ -72,8 +73,12 @@ def test_a_doubtful_file_is_refused(name, words):
         ([*(f"2024-01-{day:02}" for day in range(1, 9)), "unknown"], '"unknown"'),
         ([*(f"2024-01-{day:02}" for day in range(1, 9)), "2024-14-01"], '"2024-14-01"'),
         (["2024-02-28", "2024-02-30"], '"2024-02-30"'),
+        (["1/13/60", "1/14/99"], "either century"),
+        (["01-Jan-40", "02-Feb-99"], "either century"),
+        (["24.02.02", "10.11.13"], "day or year first"),
+        (["1%", "2"], "per cent sign"),
         (["$5", "€6"], "one currency"),
-        (['"open', "b", "c", 'shut"'], "line 2"),
+        (['"open', "b", "c", "d", 'shut"'], "line 2"),
     ],
 )
 def test_a_doubtful_column_is_refused(column, cells, words):
@@ -88,6 +93,10 @@ def test_a_doubtful_column_is_refused(column, cells, words):
         (["30/6/99", "1/2/00"], list(pd.to_datetime(["1999-06-30", "2000-02-01"]))),
         (["2024-03-01", "3/14/2024"], list(pd.to_datetime(["2024-03-01", "2024-03-14"]))),
         (["1.2.10", "1.2.11"], ["1.2.10", "1.2.11"]),
+        (["1-", "1"], ["1-", "1"]),
+        (["(1)", "10²"], ["(1)", "10²"]),
+        (["(1.50)", "2.50-"], [-1.5, -2.5]),
+        (['"0 Main St, Apt 2\nTown, ST\nUSA"', "x"], ["0 Main St, Apt 2\nTown, ST\nUSA", "x"]),
         (["007", "7"], ["007", "7"]),
         (["0.5", "0"], [0.5, 0]),
         ([str(10**18 + 1), str(10**18 + 2)], [10**18 + 1, 10**18 + 2]),
@@ -168,6 +177,22 @@ def test_a_column_that_will_do_harm_is_named(name, columns):
 def test_names_and_indexes_are_read_whole():
     assert list(load("index_kept.parquet").X) == ["x"]
     assert list(load("name_suffix.arff").X.days_since_update[:3]) == [0, 1.5, 3]
+
+
+@quick
+def test_a_short_header_is_not_shifted_unless_the_first_column_could_be_row_names(tmp_path):
+    (tmp_path / "t.csv").write_text("y,x\n" + "".join(f"{i % 2},1.5,{i}\n" for i in range(20)))
+    with pytest.raises(UnpeekedError, match="a row of 3 cells"):
+        load(tmp_path / "t.csv")
+
+
+@quick
+def test_a_far_date_in_parquet_is_refused_and_an_odd_class_is_read(tmp_path):
+    frame = customers(20).assign(y=["--1", "1"] * 10)
+    frame.assign(day=[date(9999, 12, 31)] * 20).to_parquet(tmp_path / "t.parquet")
+    with pytest.raises(UnpeekedError, match="drop=day"):
+        load(tmp_path / "t.parquet")
+    assert set(load(tmp_path / "t.parquet", drop=("day",)).y) == {"--1", "1"}
 
 
 @quick

@@ -15,6 +15,7 @@ from unpeeked.compare.counting import (
     unlike_splits,
     with_lateness,
 )
+from unpeeked.compare.runs import SPLIT
 from unpeeked.core.errors import UnpeekedError, hint
 from unpeeked.core.guarantees import Guarantee
 from unpeeked.core.protocol import Cores, Deadline, Selection
@@ -73,6 +74,7 @@ def make_duel(
     if len(duplicates):
         notes.append(f"{duplicates.sum()} rows repeat a run, and the {keep or 'first'} counts.")
     _check_conditions(runs)
+    notes += _about_absent_runs(runs)
 
     # An external deadline has capped the time already, even where the file omits its grace.
     capped = (runs.deadline == Deadline.EXTERNAL) & (grace_s is None)
@@ -147,6 +149,22 @@ def _check_conditions(runs: pd.DataFrame) -> None:
         )
 
 
+def _about_absent_runs(runs: pd.DataFrame) -> list[str]:
+    """An absent run has failed, as in files that give a failure no row, unless that is absurd."""
+    is_alone = ~runs.duplicated(SPLIT, keep=False)
+    has_both = runs.groupby("dataset").system.nunique() == 2
+    is_uneven = is_alone.groupby(runs.dataset).any()
+    if has_both.sum() > 1 and is_uneven[has_both].all():
+        raise UnfairComparison(
+            "The two systems have different folds, repeats or seeds on every data set. Give both "
+            "the same ones, with an empty score for a run that failed."
+        )
+    return [
+        f"For {plural(count, 'run')} of {system} the other system has no row, and so has failed."
+        for system, count in runs.system[is_alone].value_counts().sort_index().items()
+    ]
+
+
 def _doubts(runs: pd.DataFrame) -> Iterator[str]:
     """What the ruling has to take on trust."""
     scored = runs[runs.error.notna()]
@@ -158,4 +176,8 @@ def _doubts(runs: pd.DataFrame) -> Iterator[str]:
         yield "The test labels were not sealed, so a system could have read them."
     if (runs.cores == Cores.SHARED).any():
         yield "Runs shared their cores, so they may not have had equal compute."
+    for column in runs.filter(["constraint", "cores", "machine"]):
+        if (differs := runs.groupby("dataset")[column].nunique() > 1).any():
+            values = runs[column][runs.dataset == differs.idxmax()].dropna().unique()
+            yield f"The runs differ in their {column} ({listed(values)}), which may favour one."
     yield from imputed_note(runs)

@@ -20,8 +20,10 @@ class Format:
         return {"format": self.name, "columns": columns, "better": self.better}
 
     def __str__(self) -> str:
-        columns = ", ".join(f'{role} "{name}"' for role, name in self.columns.items())
-        sentences = [f"Read as {self.name}, with the columns: {columns}."]
+        columns = ", ".join(
+            name if name == role else f'{role} from "{name}"' for role, name in self.columns.items()
+        )
+        sentences = [f"Read as {self.name}. Columns used: {columns}."]
         for direction in ("higher", "lower"):
             if metrics := [name for name, own in self.better.items() if own == direction]:
                 sentences.append(f"{direction.capitalize()} is better for {listed(metrics)}.")

@@ -56,7 +56,7 @@ def read_arff(file: Path, options: FileOptions) -> tuple[pd.DataFrame, list[str]
             frame[name] = pd.Categorical(frame[name], list(dict.fromkeys(kind)))
         elif kind != "STRING":
             frame[name] = frame[name].astype(float)
-        elif date := re.match(r"(?i)date\b(.*)", declaration):
+        elif date := re.match(r"""(?i)date\b((?:"[^"]*"|[^%])*)""", declaration):
             frame[name] = _dates(frame[name], date[1].strip(), file)
     return frame, content.remarks
 

@@ -122,8 +122,13 @@ class Cells:
         mark = "." if point.all() else ","
         if point.all() and comma.all() and len(unclear := bare[bare.str.contains("[.,]")]):
             mark = self._mark_for(name, unclear.iloc[0])
-        numbers = as_floats(bare, mark)
-        return numbers.mask(words.str.endswith("%").astype(bool), numbers / 100)
+        numbers, is_per_cent = as_floats(bare, mark), words.str.endswith("%").astype(bool)
+        if is_per_cent.any() and len(bare_large := words[~is_per_cent & (numbers.abs() > 1)]):
+            raise UnpeekedError(
+                f'In {self.file}, column "{name}" has "{words[is_per_cent].iloc[0]}" beside '
+                f'"{bare_large.iloc[0]}". Write a per cent sign in all of its cells, or in none.'
+            )
+        return numbers.mask(is_per_cent, numbers / 100)
 
     def _mark_for(self, name: str, example: str) -> str:
         """For a column such as 1.234 or 1,234, which reads both ways."""

@@ -51,7 +51,9 @@ def _about_columns(table: Table) -> Iterator[str]:
             yield f'in "{name}", {pair} differ only by case or spelling and are kept apart'
     y = as_numbers(table.y)
     for name, column in table.X.items():
-        if column.dtype.kind == "f" and np.any(abs(column.to_numpy()) > _LARGEST_FLOAT32):
+        if column.dtype.kind == "f" and np.any(
+            abs(column.to_numpy(dtype=float)) > _LARGEST_FLOAT32
+        ):
             yield (
                 f'"{name}" holds infinity or a number beyond {_LARGEST_FLOAT32:.1e}, on which most '
                 f"tree models fail; correct it, or add {column_override('drop', name)}"

@@ -8,15 +8,16 @@ from unpeeked.core.errors import UnpeekedError
 
 _CLOCK = r"(?:[T ]\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[AP]M)? ?(?:Z|UTC|[+-]\d\d:?(?:\d\d)?)?)?"
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]{0,6}"
-_YEAR_FIRST = rf"\d{{4}}[-/.](?:0?[1-9]|1[0-2])[-/.]\d\d?{_CLOCK}"
+_YEAR_FIRST = rf"\d{{4}}[-/.](?:0?[1-9]|1[0-2])[-/.]\d\d?{_CLOCK}|\d{{8}}T\d{{6}}Z?"
 _MONTH_NAMED = rf"(?:\d\d?[ -]{_MONTH}|{_MONTH} \d\d?,?)[ -](?:\d{{4}}|\d\d){_CLOCK}"
 # 1.2.10 is rather a version than a date, so a short year needs a slash or two digits throughout.
 _YEAR_LAST = rf"(?:\d\d?[-/.]\d\d?[-/.]\d{{4}}|\d\d?/\d\d?/\d\d|\d\d[-.]\d\d[-.]\d\d){_CLOCK}"
 _ANY_DATE = f"(?:{_YEAR_FIRST}|{_MONTH_NAMED}|{_YEAR_LAST})"
 # A column is one of dates if this share of its distinct values look so. The rest are then slips.
 _MOSTLY = 0.8
-# A year of two digits lies between 1969 and 2068, as in C and in Python.
+# A year of two digits is one from 1969 to 2039. From 40 to 68 it is as likely a year of birth.
 _FIRST_SHORT_YEAR = 69
+_FIRST_UNCLEAR_YEAR = 2040
 
 
 def look_like_dates(values: pd.Series) -> bool:
@@ -37,6 +38,9 @@ def parse_dates(values: pd.Series, place: str, fix: str) -> pd.Series:
             f'In {place}, "{values[dates.isna()].iloc[0][:40]}" is no date between the years 1678 '
             f"and 2261. Correct it or leave it empty, or {fix}."
         )
+    is_short = ~values.str.contains(r"^[^:]*\d{4}")
+    if len(unclear := values[is_short & (dates.dt.year >= _FIRST_UNCLEAR_YEAR)]):
+        raise UnpeekedError(f'In {place}, "{unclear.iloc[0]}" could be in either century. {advice}')
     return dates
 
 
@@ -51,8 +55,8 @@ def _only_reading(values: pd.Series, place: str, advice: str) -> pd.Series:
     if ((first + second + third).str.len() == 6).all():
         readings["year"] = _year_first(first, second, third, clock)
     fitting = {order: dates for order, dates in readings.items() if dates.notna().all()}
-    # Nobody writes the month or a short year first with points.
-    if "day" in fitting and (mark == ".").all():
+    # Nobody writes the month first with points.
+    if "day" in fitting and "year" not in fitting and (mark == ".").all():
         return fitting["day"]
     if not fitting:
         unfit = dict.fromkeys(values[dates.isna()].iloc[0] for dates in readings.values())

@@ -17,6 +17,7 @@ from unpeeked.data.grid import LOOK_AHEAD, IsHeader, find_header, named_columns,
 from unpeeked.data.reading import MOST_BYTES, FileOptions, check_cells
 from unpeeked.data.textfile import SEPARATORS, read_text
 
+_MOST_SEPARATORS_BY_CHANCE = 3
 _SAMPLE_CHARACTERS = 1 << 15
 _FIRST_CHARACTERS = 1 << 23
 
@@ -32,6 +33,8 @@ def read_delimited(file: Path, options: FileOptions, is_header: IsHeader) -> Cel
         raise UnpeekedError(f"{file} is empty. It needs a header and rows.")
     header, titles = find_header(rows, is_header)
     names, header_end = _names(rows[header], rows), first_rows[header][1]
+    if len(names) > len(rows[header]) and not names[0]:
+        remarks.append("its header is one name short, so its first column is taken for row names")
     body = [*text.split("\n", header_end), ""][header_end]
     if '"' in body:
         remarks += _check_quotes(file, body, separator, len(names), header_end)
@@ -77,8 +80,11 @@ def _names(header: list[str], rows: list[list[str]]) -> list[str]:
     width = usual_width(rows)
     if len(header) == width - 1:
         # R leaves out the name of its row names; a trailing separator adds a column at the end.
-        is_trailing = all(not row[-1] for row in rows if len(row) == width)
-        return [*header, ""] if is_trailing else ["", *header]
+        full = [row for row in rows if len(row) == width and any(row)]
+        if all(not row[-1] for row in full):
+            return [*header, ""]
+        if len({row[0] for row in full}) == len(full):
+            return ["", *header]
     while len(header) > width and not header[-1]:
         header = header[:-1]
     return header
@@ -94,12 +100,12 @@ def _check_quotes(file: Path, body: str, separator: str, width: int, above: int)
     try:
         for row in reader:
             if reader.line_num > start and (swallowed := _swallowed_rows(row, separator, width)):
-                # One line break in a cell of prose can look the same by chance.
-                if swallowed > 1:
+                # A few lines of prose, such as an address, can look the same by chance.
+                if swallowed * (width - 1) > _MOST_SEPARATORS_BY_CHANCE and swallowed > 1:
                     raise csv.Error
                 remarks = remarks or [
-                    f"a quoted cell runs from line {above + start} into the next; if those are "
-                    "two rows, double the quotes in them"
+                    f"a quoted cell runs from line {above + start} onwards; if those lines "
+                    "are rows, double the quotes in them"
                 ]
             start = reader.line_num + 1
     except csv.Error:

@@ -1,5 +1,6 @@
 """A user's own table: CSV, TSV, a workbook, Parquet or ARFF. Text files may be gzipped."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -69,8 +70,11 @@ def _table_of_cells(everything: Cells, roles: Roles) -> Table:
     table = assign_roles(pd.DataFrame(columns), roles, cells.file, int(untargeted.sum()))
     worded = [name for name in columns if columns[name].dtype == object and name not in roles.drop]
     warnings = [*cells.remarks, *_about_gap_words(everything, worded, roles)]
-    if table.kind is Kind.CLASSIFICATION:
-        warnings += _about_merged_classes(cells.text[target], columns[target])
+    for name, column in columns.items():
+        if column.dtype.kind in "fi" and (name != target or table.kind is Kind.CLASSIFICATION):
+            warnings += _about_merged_values(cells.text[name], column)
+    if re.fullmatch(r"(?i)(average|avg\.?|mean|median):?", last := cells.text.iloc[-1, 0]):
+        warnings.append(f'its last row starts with "{last}"; if that is a summary, remove it')
     return table.with_warnings(warnings)
 
 
@@ -91,12 +95,15 @@ def _about_gap_words(cells: Cells, names: list[str], roles: Roles) -> Iterator[s
             yield f"{subject} is read as a gap; if it is a value, keep it with {keep}"
 
 
-def _about_merged_classes(text: pd.Series, classes: pd.Series) -> Iterator[str]:
+def _about_merged_values(text: pd.Series, numbers: pd.Series) -> Iterator[str]:
     """1.1 and 1.10 are one number, but may be two versions."""
-    pairs = pd.DataFrame({"text": text.to_numpy(), "label": classes.to_numpy()}).drop_duplicates()
-    pairs = pairs.assign(text=pairs.text.map(label_text).str.lower()).drop_duplicates()
-    merged = pairs[pairs.label.duplicated(keep=False) & pairs.label.notna()]
-    if len(merged) and classes.dtype != object:
-        first, second = merged.text[merged.label == merged.label.iloc[0]].iloc[:2]
+    if len(text.array.unique()) == len(numbers.unique()):
+        return
+    pairs = pd.DataFrame({"text": text.to_numpy(), "number": numbers.to_numpy()})
+    pairs = pairs.drop_duplicates().dropna()
+    pairs = pairs[pairs.number.duplicated(keep=False) & (pairs.number != 0)]
+    pairs = pairs.assign(text=pairs.text.map(label_text)).drop_duplicates()
+    if len(merged := pairs[pairs.number.duplicated(keep=False)]):
+        first, second = merged.text[merged.number == merged.number.iloc[0]].iloc[:2]
         keep = column_override("categorical", text.name)
-        yield f'the classes "{first}" and "{second}" are read as one; keep them apart with {keep}'
+        yield f'"{first}" and "{second}" are read as one number; keep them apart with {keep}'

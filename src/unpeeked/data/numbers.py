@@ -30,9 +30,14 @@ def bare_numbers(values: pd.Series) -> pd.Series:
             return values
     elif not values.head(1000).str.normalize("NFKC").str.contains("[0-9]").any():
         return values
-    values = values.str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-")
+    # The normal form has plain digits for wide ones, but also 102 for 10².
+    is_raised = values.str.contains("[⁰¹²³⁴-⁹₀-₉]")
+    values = values.str.normalize("NFKC").mask(is_raised, values).str.replace("\N{MINUS SIGN}", "-")
+    # Accountants write (12.50) or 12.50- for a loss, but (1) and 1- are rather grades or notes.
+    are_amounts = values.str.contains(rf"[.,{CURRENCIES}]|\d{{3}}").any()
     values = values.str.replace(r"^([-(]?)[$€£¥] ?| ?[$€£¥%]$", r"\1", regex=True)
-    values = values.str.replace(r"^\((.+)\)$|^([0-9.,]+)-$", r"-\1\2", regex=True)
+    if are_amounts:
+        values = values.str.replace(r"^\((.+)\)$|^([0-9.,]+)-$", r"-\1\2", regex=True)
     grouped = values.str.fullmatch(r"[+-]?\d{1,3}(?:[ '’]\d{3})+(?:[.,]\d*)?")  # noqa: RUF001
     return values.mask(grouped, values.str.replace("[ '’]", "", regex=True))  # noqa: RUF001
 

@@ -34,6 +34,17 @@ def read_parquet(file: Path) -> pd.DataFrame:
 
 def with_index_as_columns(frame: pd.DataFrame) -> pd.DataFrame:
     """An index with a name holds data, unless it was kept as a column too."""
+    if isinstance(frame.columns, pd.MultiIndex):
+        # A pivot table repeats the name of its values above every column.
+        same = [
+            level
+            for level in range(frame.columns.nlevels - 1)
+            if frame.columns.levshape[level] == 1
+        ]
+        names = frame.columns.droplevel(same)
+        frame = frame.set_axis(
+            [" ".join(map(str, n)) if isinstance(n, tuple) else n for n in names], axis=1
+        )
     levels = [name for name in frame.index.names if name is not None and name not in frame]
     return (
         (frame.reset_index(levels) if levels else frame).reset_index(drop=True).rename(columns=str)

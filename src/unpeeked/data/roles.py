@@ -1,6 +1,7 @@
 """From a user's data frame to a Table: which column is what, and what the classes are."""
 
 import dataclasses
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +11,7 @@ from pandas.api import types
 from unpeeked.core.errors import UnpeekedError, hint
 from unpeeked.core.labels import as_float, label_text
 from unpeeked.core.task import Kind
-from unpeeked.data.reading import check_cells
+from unpeeked.data.reading import check_cells, column_override
 from unpeeked.data.table import Table, is_category, make_table, typed_column
 from unpeeked.data.words import doubt_about_categories, is_free_text
 
@@ -61,6 +62,7 @@ def assign_roles(frame: pd.DataFrame, roles: Roles, name: str, left_out: int = 0
     for column in set(roles.categorical) - {target}:
         frame[column] = frame[column].astype(object).map(label_text, na_action="ignore")
     unused = {*roles.drop, *filter(None, [roles.group])}
+    _refuse_far_dates(frame.drop(columns=list(roles.drop)), name)
     table = make_table(frame.drop(columns=list(unused)), target, kind)
     if table.X.shape[1] == 0:
         raise UnpeekedError(f"{name} has no column but its target. Check its separator, and drop=.")
@@ -76,6 +78,16 @@ def assign_roles(frame: pd.DataFrame, roles: Roles, name: str, left_out: int = 0
         times=_times(frame, roles.time, name),
         warnings=tuple(warnings),
     )
+
+
+def _refuse_far_dates(frame: pd.DataFrame, name: str) -> None:
+    """Parquet can hold them, but most of pandas cannot."""
+    for column, dates in frame.select_dtypes(["datetime", "datetimetz"]).items():
+        if len(far := dates[(dates.dt.year < 1678) | (dates.dt.year > 2261)]):
+            raise UnpeekedError(
+                f'In {name}, "{column}" holds {far.iloc[0]}, which is not between the years 1678 '
+                f"and 2261. Leave that cell empty, or add {column_override('drop', column)}."
+            )
 
 
 def _kind_of(y: pd.Series, declared: bool) -> Kind:
@@ -100,10 +112,7 @@ def _classes(y: pd.Series, subject: str) -> pd.Series:
     values: dict[str, object] = {text: text for text in present}
     if present <= {"True", "False"}:
         values = {text: text == "True" for text in present}
-    elif all(
-        text.lstrip("-").isdecimal() and len(text) < 18 and str(int(text)) == text
-        for text in present
-    ):
+    elif all(re.fullmatch(r"0|-?[1-9][0-9]*", text) and len(text) < 18 for text in present):
         values = {text: int(text) for text in present}
     order = [values[t] for t in dict.fromkeys(declared) if t in present] if declared else None
     return pd.Series(pd.Categorical(texts.map(values), order))

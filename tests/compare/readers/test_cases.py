@@ -59,6 +59,24 @@ def counts(found, name="wins"):
             ["--columns", "status="],
             {"A": 1, "B": 0},
         ),
+        (
+            "dataset,system,loss,acc\nd,A,9,0.9\nd,B,1,0.8\n",
+            ["--metric", "accuracy"],
+            {"A": 1, "B": 0},
+        ),
+        ("dataset,system,mse,error\nd,A,1,no error\nd,B,2,\n", [], {"A": 1, "B": 0}),
+        ("dataset,system,mse,success\nd,A,1,1.0\nd,B,0,0.0\n", [], {"A": 1, "B": 0}),
+        ("dataset,system,mse,state\nd,A,1,finished\nd,B,0,crashed\n", [], {"A": 1, "B": 0}),
+        ("dataset,system,mse,timed_out\nd,A,1,False\nd,B,0,True\n", [], {"A": 1, "B": 0}),
+        ("dataset,system,seed,mse\nd,A,0,1\nd,A,1,1\nd,B,8,2\nd,B,9,2\n", [], {"A": 1, "B": 0}),
+        ("dataset,system,seed,mse\nd,A,1,1\nd,B,2,2\nd,B,7,2\n", [], {"A": 1, "B": 0}),
+        ("dataset,system,score,higher_is_better\nd,A,1,no\nd,B,2,no\n", [], {"A": 1, "B": 0}),
+        ("fold,A,B\n1,1,2\n2,1,2\n", ["--wide", "--metric", "mse"], {"A": 1, "B": 0}),
+        (
+            "name,A,B,A_time,All\nd,2,3,1,2.5\nMean ± std,2,3,1,2\nW/T,1,2,,\n",
+            ["--wide", "--metric", "mse"],
+            {"A": 1, "B": 0},
+        ),
         ("dataset,system,seed,mse\nd,A,7,1\nd,B,8,2\n", [], {"A": 1, "B": 0}),
         ("dataset,system,metric,score\nd,A,rmse,1\nd,B,neg_rmse,-2\n", [], {"A": 1, "B": 0}),
         ("dataset,system,mse\nd 1,A,1\nd\u00a01,B,2\n", [], {"A": 1, "B": 0}),
@@ -75,6 +93,13 @@ def test_the_right_system_wins(audit, source, options, wins):
         ("pct_mixed", ["one scale"]),
         ("timestamps", ['"9/1/2024" could be day or month first']),
         ("points", ["--higher-is-better"]),
+        ("dataset,system,gini,std_error\nd,A,0.5,0.01\nd,B,0.8,0.05\n", ["--columns score="]),
+        ("dataset,system,mse,error\nd,A,1,\nd,B,0.1,ConvergenceWarning\n", ["ConvergenceWarning"]),
+        ("dataset,system,mse,message\nd,A,1,\nd,B,0,MemoryError\n", ["MemoryError"]),
+        ("dataset,system,mse,status\nd,A,0,stopped\nd,B,,failed\n", ['"stopped"']),
+        ("dataset,system,split,acc\nd,A,train,1\nd,A,test,0.7\n", ['"train"']),
+        ("dataset,system,it,acc\nd,A,0,1\nd,A,1,0\nd,B,0,0.7\nd,B,1,0.7\n", ['only "it"']),
+        ("dataset,system,mape\nd,A,15%\nd,B,11\n", ["per cent sign"]),
         ("dataset,system,rmse\nd,A,1\nd,B,-1\n", ["wrong sign"]),
         ("dataset,system,accuracy\nd,A,-0.9\nd,B,-0.8\n", ["wrong sign"]),
         ("dataset,system,loss\nd,A,-5\nd,B,-3\n", ["--lower-is-better"]),
@@ -155,6 +180,33 @@ def test_every_seed_of_every_fold_counts(audit, cli):
     assert cli("gate", unnamed, *GATE, "--columns", "repeat=draw").returncode == 1
 
 
+def test_absent_runs_are_named_and_cannot_decide_every_data_set(cli):
+    def rows(folds_of_b):
+        lines = [f"d{i},A,{fold},0.6\n" for i in range(4) for fold in range(2)]
+        lines += [f"d{i},B,{fold},0.9\n" for i in range(4) for fold in range(folds_of_b[i])]
+        return file_of("dataset,system,fold,accuracy\n" + "".join(lines))
+
+    assert_refused(cli("gate", rows([1, 1, 1, 1]), *GATE), "different folds")
+    assert (
+        "For 1 run of A the other system has no row"
+        in cli("gate", rows([2, 2, 2, 1]), *GATE).stdout
+    )
+
+
+def test_unequal_resources_do_not_pass_the_gate_in_silence(cli):
+    def file(column, mine, theirs):
+        rows = "".join(f"d{i},A,1,{mine}\nd{i},B,2,{theirs}\n" for i in range(4))
+        return file_of(f"dataset,system,mse,{column}\n{rows}")
+
+    assert "(1h32c, 1h2c)" in cli("gate", file("constraint", "1h32c", "1h2c"), *GATE).stdout
+    assert_refused(cli("gate", file("constraint", "1h30m", "1h"), *GATE[:4]), "3600 s and 5400 s")
+    assert_refused(cli("gate", file("budget_s", 3600, ""), *GATE), "60 s and 3600 s")
+
+
+def test_a_stated_metric_cannot_rename_another(cli):
+    assert_refused(cli("audit", file_of("dataset,system,rmse\nd,A,1\n"), "--metric", "auc"), "rmse")
+
+
 def test_the_gate_says_whose_clock_is_unknown(cli):
     said = cli("gate", file_of("untimed_gate"), *GATE).stdout
     assert "The clock of A is unknown" in said
@@ -193,7 +245,7 @@ def test_rows_without_a_protocol_are_not_lost_beside_rows_with_one():
 
 def test_the_summary_and_the_page_say_how_the_file_was_read(cli):
     said = " ".join(cli("audit", file_of("tiny_errors")).stdout.split())
-    assert said.startswith('Read as a tidy table, with the columns: dataset "dataset", system')
+    assert said.startswith("Read as a tidy table. Columns used: dataset, system, score, metric.")
     assert "Lower is better for mse." in said
     assert "Lower is better for mse." in Path("audit.html").read_text()
 
@@ -216,13 +268,15 @@ def test_a_wide_file_as_a_paper_prints_it(audit):
 def test_a_wide_file_needs_its_direction_its_names_and_its_flag(cli):
     assert_refused(cli("audit", file_of(WIDE), "--wide"), "--higher-is-better", "--metric")
     assert_refused(cli("audit", file_of(WIDE)), "--wide")
+    assert_refused(cli("audit", file_of("dataset,a\nMean,1\n"), "--wide"), "no scores")
+    assert_refused(cli("audit", file_of("id,task,a\n1,x,1\n2,x,1\n"), "--wide"), "several rows")
     assert_refused(cli("audit", file_of("a,b\n0.1,0.2\n"), "--wide"), "holds scores")
 
 
 def test_a_wide_frame_and_a_workbook_give_the_tidy_files_audit(audit, tmp_path):
     table = pd.read_csv(file_of("tiny_errors"))
     table.to_excel(tmp_path / "r.xlsx", index=False)
-    wide = table.pivot(index="dataset", columns="system", values="score").rename_axis(index=None)
+    wide = table.pivot(index="dataset", columns="system", values=["score"]).rename_axis(index=None)
     expected = audit("tiny_errors")["pairs"][0]
     for found in (
         unpeeked.audit(wide, wide=True, metric="mse"),

@@ -19,8 +19,7 @@ _COLUMNS = ROLES | {
     "wall_s": ("training_duration", "duration"),
 }
 # AMLB names a constraint like 1h8c or 10m4c, and in 2019 a file like results_small-8c1h.csv.
-_DURATION = re.compile(r"(?:(?<![a-z\d.])|(?<=\dc))(\d+)([hm])(?![a-z])")
-_SECONDS = {"h": 3600.0, "m": 60.0}
+_DURATION = re.compile(r"(?:(?<![a-z\d.])|(?<=\dc))(?=\d+[hm])(?:(\d+)h)?(?:(\d+)m)?(?![a-z])")
 
 
 def is_amlb(sheet: Sheet) -> bool:
@@ -54,7 +53,9 @@ def constraint_seconds(constraints: pd.Series) -> pd.Series:
 
 def _seconds(name: str) -> float:
     match = _DURATION.search(name)
-    return int(match[1]) * _SECONDS[match[2]] if match else np.nan
+    if match is None or not match[0]:
+        return np.nan
+    return 3600.0 * int(match[1] or 0) + 60.0 * int(match[2] or 0)
 
 
 def _metrics_of_2019(sheet: Sheet, rows: pd.DataFrame, notes: list[str]) -> pd.Series:

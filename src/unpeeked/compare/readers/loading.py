@@ -108,7 +108,13 @@ def _of_one_protocol(rows: pd.DataFrame, protocol: str | None) -> pd.DataFrame:
     if protocol not in names:
         choices = hint(protocol, names) if names else "They name none."
         raise UnpeekedError(f'The results have no protocol "{protocol}". {choices}')
-    return rows[(rows.protocol == protocol) | rows.protocol.isna()]
+    chosen = rows[(rows.protocol == protocol) | rows.protocol.isna()]
+    if absent := sorted(set(rows.system) - set(chosen.system)):
+        notice(
+            f"{listed(absent)} did not run under {protocol}, and is left out. To compare across "
+            "protocols, add --columns protocol="
+        )
+    return chosen
 
 
 def _fairest(rows: pd.DataFrame, names: list[str]) -> str:
@@ -127,7 +133,9 @@ def _fairest(rows: pd.DataFrame, names: list[str]) -> str:
 def _at_budget(rows: pd.DataFrame, budget_s: float) -> pd.DataFrame:
     stated = sorted(rows.budget_s.dropna().unique())
     if len(stated) < 2:
-        return rows.assign(budget_s=budget_s)
+        # Where only some runs state a budget, theirs stands, so that a difference shows.
+        own = rows.budget_s if rows.budget_s.isna().any() else pd.Series(math.nan, rows.index)
+        return rows.assign(budget_s=own.astype(float).fillna(budget_s))
     if budget_s in (budgets := by_budget(rows)):
         return budgets[budget_s]
     fix = "Give one of them, or leave" if budgets else "Leave"
@@ -143,11 +151,18 @@ def _with_splits(rows: pd.DataFrame) -> pd.DataFrame:
     """A seed is a repeat where it tells runs apart. Elsewhere each system may have its own."""
     if rows.seed.isna().all():
         return rows
-    seeds = rows.groupby([*RUN, "budget_s"], dropna=False).seed.transform("nunique")
-    needs_seed = (seeds > 1).groupby(rows.dataset).transform("any")
-    return rows.assign(
-        repeat=rows.repeat.mask(needs_seed, rows.repeat + " seed " + rows.seed.fillna(""))
-    )
+    seed = rows.seed.fillna("")
+    run = [rows[name] for name in (*RUN, "budget_s")]
+    count = seed.groupby(run, dropna=False).transform("nunique")
+    is_shared = rows.system.groupby([rows.dataset, seed]).transform("nunique") > 1
+    shares_seeds = is_shared.groupby(rows.dataset).transform("any")
+    # Systems with as many seeds as each other, but all their own, are paired in order.
+    equally_many = count.groupby(rows.dataset).transform("nunique") == 1
+    order = pd.Series(pd.factorize(seed, sort=True)[0], rows.index)
+    place = order.groupby(run, dropna=False).rank(method="dense").astype(int).astype(str)
+    is_repeat = (count > 1).groupby(rows.dataset).transform("any") & (shares_seeds | equally_many)
+    label = rows.repeat + " seed " + seed.where(shares_seeds, place)
+    return rows.assign(repeat=rows.repeat.mask(is_repeat, label))
 
 
 def _with_times_in_order(rows: pd.DataFrame) -> pd.DataFrame:

@@ -38,6 +38,7 @@ _KNOWN = {
     "msle": (Family.LOSS, r"msle|mean_squared_log_error"),
     "rmsle": (Family.LOSS, r"rmsle|root_mean_squared_log_error"),
     "mape": (Family.LOSS, r"mape|mean_absolute_percentage_error"),
+    "smape": (Family.LOSS, r"smape"),
     "brier": (Family.LOSS, r"brier"),
     "error_rate": (Family.LOSS, r"error_rate"),
 }

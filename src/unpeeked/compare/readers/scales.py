@@ -92,10 +92,12 @@ def _scale(metric: str, runs: pd.DataFrame, reading: Reading, is_alone: bool) ->
 
 
 def _stated_direction(metric: str, runs: pd.DataFrame, by_user: bool | None) -> bool:
+    if runs.higher.notna().all() and runs.higher.nunique() == 1:
+        return bool(runs.higher.iloc[0])
     if by_user is not None:
         return by_user
     # scikit-learn's name for any loss with its sign changed starts so.
-    if metric.startswith("neg_") or runs.higher.eq(True).all():
+    if metric.startswith("neg_"):
         return True
     raise UnpeekedError(
         f'{runs.file.iloc[0]} does not say which way "{metric}" is better. Add {_DIRECTIONS}, or '

@@ -20,6 +20,7 @@ ROLES = {
     "system": ("system", "framework", "method", "model", "algorithm", "tool"),
     "score": ("score", "result", "metric_error", "error", "loss", "value"),
     "metric": ("metric", "metric_name"),
+    "higher": ("higher_is_better", "greater_is_better"),
     "repeat": ("repeat", "repetition"),
     "fold": ("fold", "split"),
     "seed": ("seed", "random_seed", "random_state", "rep", "run", "trial"),
@@ -56,6 +57,8 @@ ROLES = {
 _NUMBERS = ("score", "wall_s", "budget_s", "grace_s", "constant_score", "superseded")
 _SECONDS = ("wall_s", "budget_s", "grace_s")
 _NAMES = ("dataset", "system")
+_SPLITS = ("repeat", "fold", "seed")
+_NO_SPLIT = r"train(ing)?|val(id(ation)?)?|dev|mean|avg|average|median|std|all|overall"
 # For each role that is evidence, the pattern of each word that the checks know.
 _EVIDENCE = {
     "selection": {
@@ -122,12 +125,14 @@ class Sheet:
         if role in _NAMES and words.isna().any():
             raise UnpeekedError(
                 f'In {self.name}, data row {words.isna().argmax() + 1} has no "{column}". '
-                "Fill or remove it."
+                "Fill or remove it, and unmerge any merged cells."
             )
-        if role in ("dataset", "repeat", "fold", "seed"):
+        if role in _SPLITS:
+            self._refuse_parts_as_splits(column, words)
+        if role in ("dataset", *_SPLITS):
             return _respelt(words, {word: label_text(word) for word in words.dropna().unique()})
-        if role == "imputed":
-            return self.flags(column)
+        if role in ("imputed", "higher"):
+            return self.flags(column).where(words.notna())
         if role in _EVIDENCE:
             return _evidence(words, _EVIDENCE[role])
         return words
@@ -141,6 +146,16 @@ class Sheet:
 
     def flags(self, column: str) -> pd.Series:
         return self.cells.text[column].str.lower().isin(["true", "yes", "1", "1.0"])
+
+    def _refuse_parts_as_splits(self, column: str, words: pd.Series) -> None:
+        """Scores on the training rows must not be averaged with those on the test rows."""
+        labels = words.dropna().unique()
+        for label in labels if len(labels) > 1 else []:
+            if re.fullmatch(_NO_SPLIT, plain_name(label)):
+                raise UnpeekedError(
+                    f'In {self.name}, the column "{column}" has "{label}", which names no test '
+                    "split. Keep only the rows that hold the score of one test split."
+                )
 
     def _numbers(self, role: str, column: str) -> pd.Series:
         numbers = pd.Series(self.cells.numbers(column))

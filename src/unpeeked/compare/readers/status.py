@@ -13,7 +13,7 @@ _FINISHED = re.compile(
 )
 _FAILED = re.compile(
     r"error|exception|traceback|fail|crash|abort|kill|cancel|terminat|interrupt|diverg|invalid"
-    r"|time_?d?_?out|time_?limit|out_of|memory|seg(mentation_)?fault|sig(kill|segv|term|abrt)"
+    r"|time_?d?_?out|out_of|memory|seg(mentation_)?fault|sig(kill|segv|term|abrt)"
     r"|unsuccessful|incomplete|unfinished|^not_|^(oom|oot|dnf|tle|mle)$|^oom_"
 )
 
@@ -25,14 +25,16 @@ def means_failure(word: str) -> bool:
     return plain in tuple(Status) or bool(_FAILED.search(plain))
 
 
+def says_failure(words: pd.Series) -> pd.Series:
+    return words.isin([word for word in words.dropna().unique() if means_failure(word)])
+
+
 def has_failed(status: pd.Series, has_score: pd.Series, place: str) -> pd.Series:
     """Failed runs often come with a score of 0, so a word that is not known is never passed."""
-    words = status.dropna().unique()
-    failed = status.isin([word for word in words if means_failure(word)])
-    others = status[has_score & ~failed]
-    # A word that every other run has can hardly mark a failure.
-    if others.nunique(dropna=False) > 1:
-        for word in others.dropna().unique():
+    failed = says_failure(status)
+    # A word that every run has can hardly mark a failure.
+    if status.nunique(dropna=False) > 1:
+        for word in status[has_score & ~failed].dropna().unique():
             if not _FINISHED.fullmatch(plain_name(word)):
                 raise UnpeekedError(
                     f'{place} has "{word[:40]}" beside a score, which may or may not be a failure. '

@@ -7,6 +7,7 @@ import pandas as pd
 
 from unpeeked.compare.formats import plain_name
 from unpeeked.compare.readers.amlb import constraint_seconds
+from unpeeked.compare.readers.metric_names import known_metric
 from unpeeked.compare.readers.reading import Reading, Scores
 from unpeeked.compare.readers.sheet import ROLES, Sheet
 from unpeeked.compare.readers.status import means_failure
@@ -14,17 +15,19 @@ from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.text import listed
 
 _COLUMNS = {
-    role: ROLES[role]
-    for role in ("dataset", "metric", "repeat", "fold", "seed", "budget_s", "constraint")
-}
-_SUMMARY = (
-    r"((geo(metric)?|overall)_?)?(mean|average|avg|median|overall|total|sum|std|sd|best|winner)"
-    r"(_(rank|score|acc|accuracy|auc|error|wins))?|rank|(n_|num_)?wins|win_rate|p_value"
+    role: ROLES[role] for role in ("metric", "repeat", "fold", "seed", "budget_s", "constraint")
+} | {"dataset": (*ROLES["dataset"], "name")}
+# A summary's name has one of these words, and otherwise only words from the second list.
+_SUMMARY_WORDS = (
+    r"(geo)?mean|average|avg|median|overall|total|sum|all|std|sd|best|winner|rank(s|ing)?"
+    r"|wins?|wtl"
 )
+_BESIDE_THEM = r"geo|geometric|num|n|of|over|score|rate|ties?|loss(es)?|data|(data)?sets|tasks|\d+"
 _DESCRIPTION = (
     r"((n|no|num|number_of)_?)?(rows|samples|instances|examples|obs|features|feat|attributes"
     r"|columns|cols|classes)|[ndpk]|size|type|kind|(task|problem)(_type)?|index|column_1"
     r"|((openml|task|dataset)_)?id|[dt]id|\w+_(std|sd|se|ci)|(remark|note|comment)s?"
+    r"|(\w+_)?(time|runtime|seconds|size|imbalance|ratio|params|memory)(_s)?|p_value"
 )
 _SPREAD = r"(?<=[\d%])\s*(?:(?:±|\+/?-|\\pm)\s*[\d.,]+(?:[eE][+-]?\d+)?%?|\([^()]*\))$"
 _EMPHASIS = r"\\(?:textbf|mathbf|underline|emph)|[*{}$†‡]"
@@ -36,21 +39,19 @@ def read_wide(sheet: Sheet, reading: Reading) -> Scores:
             f"A wide file has no column for the {min(wrong)}. Take it out of --columns."
         )
     columns = sheet.find_columns(reading.columns, _COLUMNS)
-    if "dataset" not in columns:
+    if "dataset" not in columns and sheet.columns[0] not in columns.values():
         columns["dataset"] = _first_column_as_names(sheet)
     others = [column for column in sheet.columns if column not in columns.values()]
-    no_systems = [c for c in others if re.fullmatch(f"{_SUMMARY}|{_DESCRIPTION}", plain_name(c))]
+    no_systems = [c for c in others if _is_summary(c) or re.fullmatch(_DESCRIPTION, plain_name(c))]
     systems = [column for column in others if column not in no_systems]
-    if not systems:
-        raise UnpeekedError(f"{sheet.name} has no column of scores. Check its separator.")
 
-    shared = pd.DataFrame({role: sheet.values(role, name) for role, name in columns.items()})
-    if "constraint" in shared and "budget_s" not in shared:
-        shared["budget_s"] = constraint_seconds(shared.constraint)
-    if "metric" not in shared:
-        shared["metric"] = reading.metric or "score"
+    shared = _shared_columns(sheet, columns, reading)
     summaries = summary_names(shared.dataset)
     is_data_set = ~shared.dataset.isin(summaries)
+    if not systems or not is_data_set.any():
+        raise UnpeekedError(
+            f"{sheet.name} has no scores of a system on a data set. Check its separator."
+        )
     cells = sheet.cells.with_text(sheet.cells.text.loc[is_data_set, systems].apply(_bare_scores))
     rows = pd.concat(
         shared[is_data_set].assign(system=system, score=cells.numbers(system)) for system in systems
@@ -65,6 +66,24 @@ def read_wide(sheet: Sheet, reading: Reading) -> Scores:
     return Scores("a wide table", columns | {"systems": listed(systems, 20)}, rows, notes)
 
 
+def _shared_columns(sheet: Sheet, columns: dict[str, str], reading: Reading) -> pd.DataFrame:
+    """What the scores of one row have in common."""
+    shared = pd.DataFrame({role: sheet.values(role, name) for role, name in columns.items()})
+    if "dataset" not in shared:
+        # The rows are the folds or seeds of a single data set.
+        shared["dataset"] = sheet.name
+    elif len(repeated := shared.dataset[shared.duplicated()]):
+        raise UnpeekedError(
+            f'In {sheet.name}, several rows are called "{repeated.iloc[0]}". '
+            "Name the column that tells them apart with --columns dataset=NAME or fold=NAME."
+        )
+    if "constraint" in shared and "budget_s" not in shared:
+        shared["budget_s"] = constraint_seconds(shared.constraint)
+    if "metric" not in shared:
+        shared["metric"] = reading.metric or "score"
+    return shared
+
+
 def _first_column_as_names(sheet: Sheet) -> str:
     first = sheet.columns[0]
     if sheet.cells.text[first].str.match(r"-?\d*[.,]\d").all():
@@ -77,7 +96,14 @@ def _first_column_as_names(sheet: Sheet) -> str:
 
 def summary_names(names: pd.Series) -> list[str]:
     """Those that look like `Mean` or `Avg. rank`."""
-    return [name for name in names.unique() if re.fullmatch(_SUMMARY, plain_name(name))]
+    return [name for name in names.unique() if _is_summary(name)]
+
+
+def _is_summary(name: str) -> bool:
+    words = re.sub(r"^w_t(_l)?$", "wtl", plain_name(name)).split("_")
+    others = [word for word in words if not re.fullmatch(_SUMMARY_WORDS, word)]
+    fit = (re.fullmatch(_BESIDE_THEM, word) or known_metric(word) for word in others)
+    return len(others) < len(words) and all(fit)
 
 
 def _bare_scores(cells: pd.Series) -> pd.Series:
