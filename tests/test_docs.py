@@ -5,6 +5,7 @@ import pytest
 from helpers import ROOT
 
 import unpeeked
+from unpeeked import study
 from unpeeked.cli import COMMANDS
 from unpeeked.core.guarantees import Guarantee
 from unpeeked.core.metrics import METRICS
@@ -13,6 +14,7 @@ from unpeeked.sandbox.messages import Ending
 from unpeeked.search.settings import Settings
 from unpeeked.store.record import Record, ScoredHandIn
 from unpeeked.store.status import Status
+from unpeeked.study import analysis, figures, logs
 
 pytestmark = pytest.mark.quick
 
@@ -29,7 +31,8 @@ def names(*classes):
         ("configuration", [*names(Config), *METRICS]),
         ("systems", names(unpeeked.Task, unpeeked.HandIn)),
         ("search", [name for name in names(Settings) if name not in ("table", "confinement")]),
-        ("interface", [*COMMANDS, *unpeeked.__all__]),
+        ("interface", [*COMMANDS, *unpeeked.__all__, *study.__all__]),
+        ("interface", [*analysis.__all__, *figures.__all__, *logs.__all__]),
     ],
 )
 def test_a_page_defines_every_name(page, words):
@@ -41,6 +44,12 @@ def test_every_link_leads_somewhere():
     for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
         for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
             assert (page.parent / link).exists(), (page.name, link)
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#([^)]+)", page.read_text()):
+            headings = re.findall(
+                r"(?m)^#+ (.*)", (page.parent / file if file else page).read_text()
+            )
+            anchors = [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+            assert anchor in anchors, (page.name, anchor)
 
 
 def test_the_readme_repeats_the_computed_figures():
