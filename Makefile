@@ -8,12 +8,12 @@ endif
 .PHONY: paper install lint check test lock
 
 paper: install
-	@# DVC needs a repository, which an unpacked archive lacks.
-	@test -e .git || git init --quiet
 	$(BIN)/dvc repro
 	@$(BIN)/unpeeked study claims
 
 install: .venv/installed
+	@# DVC needs a repository, which an unpacked archive lacks.
+	@test -e .git || sh src/orcetra_study/first_commit.sh
 
 lint: install
 	$(BIN)/ruff check .
@@ -26,7 +26,7 @@ check: lint
 
 # Each of the two test processes keeps to a core of its own. See tests/conftest.py.
 test: lint
-	$(BIN)/pytest --quiet --numprocesses 2 --dist loadfile -m 'not two_cores'
+	$(BIN)/pytest --quiet --numprocesses 2 --dist loadfile --no-loadscope-reorder -m 'not two_cores'
 	$(BIN)/pytest --quiet -m two_cores
 
 lock: install
@@ -35,7 +35,7 @@ lock: install
 
 # Jobs cannot write bytecode, and without it every import is three times slower.
 .venv/installed: requirements.lock pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Name one with: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14) and "Python 3.11, 3.12 or 3.13 is needed. Name one with: make PYTHON=python3.11")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	sed -n '/^uv==/,/[^\\]$$/p' requirements.lock > .venv/uv.lock
 	$(BIN)/pip install --quiet --require-hashes --requirement .venv/uv.lock

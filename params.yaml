@@ -134,3 +134,7 @@ versions:
   orcetra: 0.1.0
   scikit-learn: 1.9.1
   xgboost: 3.2.0
+revisions:
+  autogluon: 1
+  flaml: 1
+  orcetra: 1

@@ -13,8 +13,9 @@ import numpy as np
 import pandas as pd
 
 from unpeeked.run.compose import compose_config, named_protocols
+from unpeeked.run.counting import Backlog, backlog_of
 from unpeeked.run.plan import make_plan
-from unpeeked.run.runner import missing_jobs, run_jobs
+from unpeeked.run.runner import run_jobs
 from unpeeked.store.journal import seal
 from unpeeked.store.provenance import this_machine
 from unpeeked.store.record import FORMAT
@@ -72,14 +73,15 @@ def planning(folder: Path) -> None:
         jobs = plan.jobs()
         planned = time.perf_counter() - started
         records.mkdir()
-        run_jobs(jobs[:1], config, records)
+        run_jobs(Backlog(jobs[:1], 1), plan, records)
         sample = next(read_records(records, print))
+        plan = dataclasses.replace(plan, run_id="a later run")
         with (records / "filled.jsonl").open("wb") as file:
             for serial, job in enumerate(jobs[1 : count * 9 // 10]):
                 record = dataclasses.replace(sample, key=job.key, job=job.identity())
                 file.write(seal(record.to_json(), serial, FORMAT))
         started = time.perf_counter()
-        missing = len(missing_jobs(plan, records)[0])
+        missing = len(backlog_of(plan, records).jobs)
         resumed = time.perf_counter() - started
         print(
             f"{count} jobs: planned in {planned:.2f} s; {missing} found missing in {resumed:.2f} s"

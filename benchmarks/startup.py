@@ -3,6 +3,7 @@
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -12,7 +13,15 @@ from unpeeked.store.provenance import this_machine
 ROUNDS = 15
 UNPEEKED = str(Path(sys.executable).with_name("unpeeked"))
 RESULTS = str(Path(__file__).parents[1] / "examples/results.csv")
+WINE = Path(RESULTS).with_name("wine.csv")
 YARDSTICK = "import pandas"
+SYSTEM = """
+from sklearn.tree import DecisionTreeClassifier
+
+def solve(task):
+    model = DecisionTreeClassifier(max_depth={depth}).fit(task.X_train, task.y_train)
+    yield model.predict(task.X_test)
+"""
 
 
 def seconds(command: list[str]) -> float:
@@ -21,16 +30,19 @@ def seconds(command: list[str]) -> float:
     return time.perf_counter() - started
 
 
-def main() -> None:
+def main(system: Path) -> None:
+    race = [UNPEEKED, "run", f"data={WINE}", "target=grape", f"systems=[{system}]"]
     commands = {
         YARDSTICK: [sys.executable, "-c", "import pandas"],
         "--help": [UNPEEKED, "--help"],
         **{f"{name} --help": [UNPEEKED, name, "--help"] for name in COMMANDS},
         "audit --json": [UNPEEKED, "audit", RESULTS, "--json"],
+        "an edit and run --debug": [*race, "--debug"],
     }
     times: dict[str, list[float]] = {name: [] for name in commands}
     # The commands take turns, so that a slow spell of the machine falls on all of them.
-    for _ in range(ROUNDS):
+    for number in range(ROUNDS):
+        system.write_text(SYSTEM.format(depth=number + 1))
         for name, command in commands.items():
             times[name].append(seconds(command))
     medians = {name: statistics.median(own) for name, own in times.items()}
@@ -40,4 +52,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch, "mine.py"))

@@ -23,3 +23,9 @@ versions:
   orcetra: 0.1.0
   scikit-learn: 1.9.1
   xgboost: 3.2.0
+
+# The adapters' revisions that made the records. A later one must not orphan them.
+revisions:
+  autogluon: 1
+  flaml: 1
+  orcetra: 1

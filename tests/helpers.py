@@ -23,7 +23,7 @@ from unpeeked.data.splits import Split
 from unpeeked.data.table import InMemory, make_table
 from unpeeked.run.datasets import describe
 from unpeeked.run.job import Job, Rules
-from unpeeked.systems.catalogue import python_file
+from unpeeked.systems.own_files import python_file
 
 ROOT = Path(__file__).resolve().parents[1]
 MIRROR = Path(os.environ.get("UNPEEKED_MIRROR") or ROOT.parent / "shared" / "mirror")

@@ -26,5 +26,9 @@ any of the following.
 - *Versions.* #config.versions.pairs().map(((package, version)) => [#package #version]).join(", ").
   AutoGluon runs without PyTorch and fastai, and so without its neural networks; the study also ran
   it without fastai.
+#if config.revisions.at("autogluon", default: 0) == 1 [
+  - *AutoGluon's seed.* Like the study, we left AutoGluon its default seed. So when we change the
+    seed to measure the noise floor, AutoGluon's part of that floor comes from timing alone.
+]
 - *One split.* #if config.repeats * config.folds == 1 [Like the study, we split each table once.] else [Each table is split #(config.repeats * config.folds) times, and errors are averaged before wins are counted.]
   Our intervals describe variation between tables.

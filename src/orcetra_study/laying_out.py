@@ -9,6 +9,7 @@ from unpeeked import UnpeekedError
 
 _PACKAGE = Path(__file__).resolve().parent
 _BUNDLE = _PACKAGE / "_unpeeked_study"
+_FIRST_COMMIT = "src/orcetra_study/first_commit.sh"
 # hatch_build.py puts the same files into the wheel, as that bundle.
 STUDY_FILES = (_PACKAGE / "files.txt").read_text().split()
 
@@ -24,7 +25,13 @@ def lay_out(folder: Path) -> None:
         raise UnpeekedError(
             f"Cannot write to {folder}: {problem.strerror or problem}. Name another folder."
         ) from None
-    subprocess.run(["git", "init", "--quiet"], cwd=folder, check=True)
+    # `dvc exp run` needs a repository with a commit. `make` does the same in an unpacked archive.
+    done = subprocess.run(["sh", _FIRST_COMMIT], cwd=folder, capture_output=True, text=True)
+    if done.returncode:
+        raise UnpeekedError(
+            f"The study is in {folder}, but git could not commit it: {done.stderr.strip()[-300:]} "
+            "Commit it yourself."
+        )
 
 
 def _copy_study(folder: Path) -> None:

@@ -9,15 +9,29 @@ from unpeeked.core.task import HandIn, Task
 if TYPE_CHECKING:
     from unpeeked.compare.audit import Audit
     from unpeeked.compare.readers.auditing import audit
+    from unpeeked.run.conformance import check_system
+    from unpeeked.run.debugging import make_task
     from unpeeked.run.race import Run, run
 
 __version__ = "0.1.0"
-__all__ = ["Audit", "HandIn", "Run", "Task", "UnpeekedError", "audit", "run"]
+__all__ = [
+    "Audit",
+    "HandIn",
+    "Run",
+    "Task",
+    "UnpeekedError",
+    "audit",
+    "check_system",
+    "make_task",
+    "run",
+]
 
 # Every job imports this package, and none of them needs these.
 _ON_DEMAND = {
     "Audit": "unpeeked.compare.audit",
     "audit": "unpeeked.compare.readers.auditing",
+    "check_system": "unpeeked.run.conformance",
+    "make_task": "unpeeked.run.debugging",
     "Run": "unpeeked.run.race",
     "run": "unpeeked.run.race",
 }

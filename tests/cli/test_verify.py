@@ -61,3 +61,11 @@ def test_a_score_that_contradicts_its_hand_ins_fails_without_a_refit(cli, copy):
 def test_missing_records_fail(cli, copy):
     done = cli(*SMOKE, "--records", copy, "budget_s=7")
     assert (done.returncode, "FAIL  completeness" in done.stdout) == (1, True)
+
+
+@pytest.mark.two_cores
+def test_the_records_are_found_and_refitted_with_guarantees_waived(cli, copy):
+    done = cli(*SMOKE, "waive=all", "--records", copy, "--sample", 2)
+    assert "pass  completeness" in done.stdout
+    assert "pass  candidates of orcetra" in done.stdout
+    assert "1066" in cli("verify", "waive=all", "--sample", 0).stdout.replace(",", "")

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import MIRROR, needs_mirror, read_results, unpeeked
+from helpers import MIRROR, ROOT, needs_mirror, read_results, unpeeked
 from pypdf import PdfReader
 
 from unpeeked.data.suites.openml513 import LOGS
@@ -131,12 +131,6 @@ def test_bad_input_and_drift_are_reported_before_any_job(study):
 def test_an_override_runs_just_its_missing_jobs_beside_original(tmp_path):
     study = Study(tmp_path / "study")
     assert unpeeked("init", study.folder).returncode == 0
-    study.run("git", "add", "--all")
-    study.run(
-        "git", "-c", "user.name=test", "-c", "user.email=test@example.org", "commit", "-qm", "Start"
-    )
-    study.run("git", "config", "user.name", "test")
-    study.run("git", "config", "user.email", "test@example.org")
     changes = [
         "suite=smoke",
         "suite.tables=[concrete]",
@@ -151,3 +145,11 @@ def test_an_override_runs_just_its_missing_jobs_beside_original(tmp_path):
     assert study.verdicts("rerun").count("unchecked") == 7
     assert "win_rate.pinned_cores.orcetra" in study.run("dvc", "exp", "show", "--csv")
     assert "Unchecked" in study.text()
+
+
+def test_make_gives_an_unpacked_archive_the_commit_that_an_experiment_needs(study):
+    shutil.rmtree(study.folder / ".git")
+    (study.folder / ".venv").mkdir()
+    shutil.copy(ROOT / "Makefile", study.folder)
+    study.run("make", "--old-file=.venv/installed", "install")
+    assert "Ran experiment" in study.run("dvc", "exp", "run", "fetch", "-S", "seed=7")

@@ -11,9 +11,13 @@ from helpers import ROOT
 )
 @pytest.mark.skipif(os.geteuid() != 0, reason="this run is an ordinary user's already")
 def test_the_referees_tests_pass_for_an_ordinary_user(marks):
+    # The tests whose outcome can depend on the user's rights.
     tests = [
-        ROOT / "tests/sandbox",
-        ROOT / "tests/run/referee",
+        ROOT / "tests/sandbox/test_clock.py",
+        ROOT / "tests/sandbox/test_confinement.py",
+        ROOT / "tests/sandbox/test_ordinary_user.py",
+        ROOT / "tests/run/referee/test_faults.py",
+        ROOT / "tests/run/referee/test_sealed_labels.py",
         ROOT / "tests/cli/test_run_faults.py",
     ]
     launcher = [sys.executable, ROOT / "tests/as_ordinary_user.py"]

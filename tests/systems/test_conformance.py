@@ -1,71 +1,48 @@
-"""One suite for every built-in system, on a table with all that has broken other benchmarks."""
+"""The public conformance suite, on every built-in system and on some that are unsound."""
 
-import numpy as np
-import pandas as pd
+from pathlib import Path
+
 import pytest
-from helpers import customers
 
-from unpeeked.core.metrics import METRICS
-from unpeeked.core.protocol import Selection
-from unpeeked.data.roles import Roles, assign_roles
-from unpeeked.run.compose import compose_config
-from unpeeked.store.status import Status
-from unpeeked.systems.catalogue import ADAPTERS, find_system
+from unpeeked import check_system
+from unpeeked.systems.catalogue import ADAPTERS
 
+MEAN = """
+import numpy as np
+randomised = True
+gives_probabilities = False
 
-def awkward(target):
-    frame = customers(400)
-    targets = {
-        "boolean": frame.churn == "yes",
-        "classes": pd.Categorical(
-            np.where(
-                frame.index == 5, "rare", np.where(frame.spend > 600, 'very, "very"', frame.churn)
-            ),
-            ["unused", "yes", "no", 'very, "very"', "rare"],
-        ),
-        "amount": frame.spend.abs() + frame.visits,
-    }
-    frame = frame.assign(
-        churn=targets[target],
-        empty=np.nan,
-        town=frame.town.astype(object)
-        .mask(frame.index % 9 == 0, "oslo")
-        .mask(frame.index % 11 == 0),
-        street=[f"street {i // 2}" for i in frame.index],
-        member=frame.visits > 9,
-        joined=pd.date_range("2030-01-01", periods=400),
-        visits=frame.visits.mask(frame.index % 7 == 0).mask(frame.index == 3, np.inf),
-    )
-    frame.loc[:2, "churn"] = None if target == "classes" else frame.churn[:3]
-    names = {"spend": 'spend ["net", {EUR}]: <1', "visits": "y"}
-    return assign_roles(frame.rename(columns=names), Roles("churn"), "awkward")
+def solve(task):
+    noise = np.random.default_rng({seed}).random()
+    guess = task.y_train.mode()[0] if task.kind == "classification" else task.y_train.mean() + noise
+    yield [guess] * {rows}
+"""
 
 
-@pytest.mark.parametrize(
-    ("target", "metric"),
-    [
-        ("boolean", "accuracy"),
-        ("classes", "balanced_accuracy"),
-        ("classes", "log_loss"),
-        ("boolean", "roc_auc"),
-        ("amount", "rmsle"),
-    ],
-)
 @pytest.mark.parametrize("name", ADAPTERS)
-def test_a_built_in_system_hands_in_a_sound_answer(race, name, target, metric):
-    system = find_system(name, compose_config([]).system, {})
-    if METRICS[metric].needs_probabilities and not system.gives_probabilities:
-        pytest.skip(f"{name} declares that it gives no probabilities")
-    selection = Selection.VALIDATION if system.uses_selection else None
-    record = race(
-        system,
-        awkward(target),
-        metric=metric,
-        selection=selection,
-        budget_s=1.5,
-        grace_s=60,
-        max_processes=512,
-    )
-    assert (record.status, record.ending) == (Status.OK, "finished"), record.log
-    error, floor = (METRICS[metric].error(score) for score in (record.score, record.constant_score))
-    assert error == pytest.approx(floor) if name == "constant" else error < floor
+def test_a_built_in_system_passes(name):
+    *soundness, seed = check_system(name, budget_s=1.5)
+    assert [trial for trial in soundness if trial.passed is False] == []
+    assert soundness[0].passed
+    # FLAML's first models take no seed, and a slow machine may get no further in this budget.
+    assert seed.passed is not False or name == "flaml"
+    assert ("does not declare" in seed.evidence) is (name in ("constant", "reference"))
+
+
+def test_another_seed_changes_flamls_search():
+    steps = ("system.flaml.settings.estimator_list=[lgbm]", "+system.flaml.settings.max_iter=12")
+    assert check_system("flaml", *steps, budget_s=30)[-1].passed
+
+
+@pytest.mark.parametrize(("seed", "verdict"), [("task.seed", True), ("0", False), ("None", None)])
+def test_another_seed_must_change_a_randomised_system(cli, seed, verdict):
+    Path("mine.py").write_text(MEAN.format(seed=seed, rows="len(task.X_test)"))
+    assert check_system("mine.py")[-1].passed is verdict
+
+
+def test_the_command_fails_an_unsound_system(cli):
+    Path("mine.py").write_text(MEAN.format(seed=0, rows=3))
+    done = cli("check", "mine.py")
+    assert done.returncode == 1
+    assert "FAIL  accuracy on true or false" in done.stdout
+    assert "wrong_length" in done.stdout

@@ -8,7 +8,7 @@ from helpers import ROOT, customers, read_results, unpeeked
 from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.protocol import Selection
 from unpeeked.store.status import Status
-from unpeeked.systems.catalogue import find_system
+from unpeeked.systems.catalogue import Catalogue
 
 PARITY = "{ echo prediction; tail -n +2 test.csv | while read -r n; do echo $((n % 2)); done; }"
 
@@ -17,7 +17,7 @@ PARITY = "{ echo prediction; tail -n +2 test.csv | while read -r n; do echo $((n
 def program(tmp_path):
     def program(script):
         (tmp_path / "mine.sh").write_text(f"#!/bin/sh\n{script}\n")
-        return find_system(str(tmp_path / "mine.sh"), {}, {})
+        return Catalogue({}).find(str(tmp_path / "mine.sh"))
 
     return program
 
@@ -102,4 +102,4 @@ def test_a_programs_faults_are_records(race, program, script, status):
 def test_a_file_that_cannot_compete_is_refused_without_being_run(tmp_path, name, text, words):
     (tmp_path / name).write_text(text)
     with pytest.raises(UnpeekedError, match=words):
-        find_system(str(tmp_path / name), {}, {})
+        Catalogue({}).find(str(tmp_path / name))

@@ -17,6 +17,8 @@ from unpeeked.core.text import printable
 
 COMMANDS = {
     "run": "race systems under a protocol, with Hydra overrides",
+    "show": "print a job's outcome, hand-ins, output and provenance",
+    "check": "try a system on awkward tables, as the built-in ones are tried",
     "audit": "put result files through the five checks and the paired tests",
     "gate": "pass or fail a system against a reference, by outcome",
     "register": "freeze a comparison before it runs",

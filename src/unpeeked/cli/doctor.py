@@ -9,19 +9,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(_options: argparse.Namespace) -> int:
     from unpeeked.core.guarantees import EVERY_GUARANTEE, MEANING, Guarantee, in_force
-    from unpeeked.sandbox.cores import physical_cores
-    from unpeeked.sandbox.doctor import missing_guarantees, waiver
+    from unpeeked.sandbox.core_claims import usable_cores
+    from unpeeked.sandbox.doctor import known_fix, missing_guarantees, waiver
     from unpeeked.store.provenance import package_versions, this_machine
 
     missing = missing_guarantees()
     holding = in_force(EVERY_GUARANTEE - set(missing))
     print(f"Machine: {this_machine()}, {this_machine().system}")
-    print(f"Physical cores on offer: {len(physical_cores())}")
+    print(f"Physical cores on offer: {len(usable_cores())}")
     print("Packages:", ", ".join(f"{name} {v}" for name, v in package_versions().items()), "\n")
     for guarantee in Guarantee:
         why = missing.get(guarantee, "it rests on a guarantee that is missing")
         answer, text = ("yes", MEANING[guarantee]) if guarantee in holding else ("NO", why)
         print(f"{answer:4}{guarantee:19}{text}")
+    if missing and known_fix():
+        print(f"\n{known_fix()}")
     if missing:
         print(f"\nA run refuses to start. To go on without these, add {waiver(set(missing))}.")
     return 1 if missing else 0

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 _KEYS = """\
 common keys (docs/configuration.md has them all):
-  data=FILE             a table, or several as 'data=[a.csv,b.csv]'
+  data=FILE             a table, a folder, a pattern, or 'data=[a.csv,b.csv]'
   target=COLUMN         the column to predict
   suite=NAME            ready-made tables instead of data=, such as smoke
   'systems=[A,B]'       built-in names, such as flaml and reference, or paths
@@ -34,6 +34,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "-m", "--multirun", action="store_true", help="run each of KEY=A,B into OUT/N"
     )
     parser.add_argument("--dry-run", action="store_true", help="count the jobs and run none")
+    parser.add_argument(
+        "--rerun",
+        action="append",
+        default=[],
+        metavar="failed|SYSTEM",
+        help="run these jobs again, and let the new records count",
+    )
+    parser.add_argument(
+        "--debug",
+        action="store_true",
+        help="show the output of one job of each system, and store nothing",
+    )
     parser.epilog = _KEYS
 
 
@@ -48,21 +60,26 @@ def execute(options: argparse.Namespace) -> int:
     else:
         runs = [(options.overrides, compose_config(options.overrides, *where))]
     named = named_protocols(options.config_dir)
+    if options.debug:
+        from unpeeked.run.debugging import debug
+
+        went_well = [debug(config, named) for _, config in runs]
+        return 0 if all(went_well) else 1
     # Every plan is made first, so that bad input in the last one does not wait for the others.
     plans = [make_plan(config, named, download=not options.dry_run) for _, config in runs]
     for (overrides, _), plan in zip(runs, plans, strict=True):
         if options.multirun:
             print(f"\n{plan.config.out}: {printable(' '.join(overrides))}")
-        print(forecast(plan) if options.dry_run else _race(plan))
+        print(forecast(plan, options.rerun) if options.dry_run else _race(plan, options.rerun))
     return 0
 
 
-def _race(plan: "Plan") -> str:
+def _race(plan: "Plan", rerun: list[str]) -> str:
     """Runs the plan, and returns what to tell the user."""
     from unpeeked.report.summary import summary
     from unpeeked.run.race import run_plan
 
-    done = run_plan(plan)
+    done = run_plan(plan, rerun)
     parts = [f"protocol={name}\n{summary(audit)}" for name, audit in done.audits.items()]
     if done.registration:
         parts.append(printable(done.registration))

@@ -19,14 +19,17 @@ def execute(options: argparse.Namespace) -> int:
 
     from unpeeked.run.compose import compose_config, named_protocols, read_config
     from unpeeked.run.plan import make_plan
-    from unpeeked.run.verify import verify
+    from unpeeked.run.verify import has_records, verify
     from unpeeked.study.folder import CONF, PARAMS
 
     if options.sample < 0:
         raise UnpeekedError("--sample is negative. Give 0 to refit nothing, or more.")
-    config = read_config(PARAMS)
-    if options.overrides:
-        config = compose_config(options.overrides, "config", CONF)
+    waivers = [override for override in options.overrides if override.startswith("waive=")]
+    others = [override for override in options.overrides if override not in waivers]
+    config = compose_config(others, "config", CONF) if others else read_config(PARAMS)
+    here = config
+    if waivers:
+        here = config.model_copy(update={"waive": compose_config(waivers, "config", CONF).waive})
     folder = options.records or config.records_folder()
     if not folder.is_dir():
         raise UnpeekedError(f"{folder} is not a folder. Name the records with --records.")
@@ -34,8 +37,11 @@ def execute(options: argparse.Namespace) -> int:
     seed = secrets.randbelow(10**6) if options.seed is None else options.seed
     print(f"Verifying {folder} with --seed {seed}.", flush=True)
     passed = True
-    plan = make_plan(config, named_protocols(CONF))
-    for finding in verify(plan, folder, options.sample, seed):
+    plan = make_plan(here, named_protocols(CONF))
+    if waivers and not has_records(plan, folder):
+        # The waiver is for this machine. The records were made without it.
+        plan = make_plan(config, named_protocols(CONF))
+    for finding in verify(plan, folder, options.sample, seed, here.guards()):
         print(
             f"{'pass' if finding.passed else 'FAIL'}  {finding.check}: {finding.evidence}",
             flush=True,

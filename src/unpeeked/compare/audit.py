@@ -13,7 +13,13 @@ import pandas as pd
 from unpeeked.compare.board import Board, make_board
 from unpeeked.compare.checks import Answer, Check, five_checks
 from unpeeked.compare.clock import clock
-from unpeeked.compare.counting import by_budget, counted_runs, imputed_note, with_lateness
+from unpeeked.compare.counting import (
+    by_budget,
+    counted_runs,
+    crash_notes,
+    imputed_note,
+    with_lateness,
+)
 from unpeeked.compare.formats import Format
 from unpeeked.compare.paired import paired_tests
 from unpeeked.compare.runs import SPLIT
@@ -196,6 +202,7 @@ def _notes(runs: pd.DataFrame, systems: pd.DataFrame, keep: str) -> Iterator[str
         )
     if runs.groupby("dataset").budget_s.max().nunique() > 1:
         yield "The data sets had different budgets. Each counts once, at its own."
+    yield from crash_notes(runs)
     yield from imputed_note(runs)
     for role in ("system", "dataset"):
         if alike := look_alikes(runs[role].unique()):

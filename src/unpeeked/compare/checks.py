@@ -10,6 +10,9 @@ from unpeeked.core.guarantees import Guarantee
 from unpeeked.core.protocol import Cores, Selection
 from unpeeked.core.text import listed, plural
 
+# A run is starved if it waited for its cores for this share of its time, and at least this long.
+_STARVED_SHARE, _STARVED_S = 0.1, 0.3
+
 
 class Answer(StrEnum):
     PASS = "pass"
@@ -75,6 +78,11 @@ def _clock(runs: pd.DataFrame) -> tuple[Answer, str]:
 def _isolation(runs: pd.DataFrame) -> tuple[Answer, str]:
     if (shared := runs.cores == Cores.SHARED).any():
         return Answer.FAIL, f"{shared.sum()} of {len(runs)} runs shared their cores."
+    if (starved := is_starved(runs)).any():
+        return Answer.FAIL, (
+            f"Other programs took the cores of {_tally(runs, starved)}. The longest wait was "
+            f"{runs.core_wait_s.max():.3g} s. Run those again on an idle machine, with --rerun."
+        )
     if not (runs.cores == Cores.PINNED).all():
         return Answer.CANNOT_TELL, "The file does not show whether runs had cores of their own."
     if is_waived(runs, Guarantee.FIXED_CORES):
@@ -109,6 +117,11 @@ def _paired(runs: pd.DataFrame, systems: pd.DataFrame) -> tuple[Answer, str]:
         Answer.PASS,
         f"Every system has a row for every split of {plural(runs.dataset.nunique(), 'data set')}.",
     )
+
+
+def is_starved(runs: pd.DataFrame) -> pd.Series:
+    waited = runs.core_wait_s
+    return (waited > _STARVED_SHARE * runs.wall_s) & (waited > _STARVED_S)
 
 
 def is_waived(runs: pd.DataFrame, guarantee: Guarantee) -> bool:

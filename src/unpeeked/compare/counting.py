@@ -7,6 +7,8 @@ from unpeeked.compare.runs import RUN, SPLIT
 from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.protocol import Deadline
 
+_HEALTHY_ENDINGS = ("finished", "stopped")
+
 
 def by_budget(runs: pd.DataFrame) -> dict[float, pd.DataFrame]:
     """The runs at each budget, smallest first, or nothing if they are all one comparison.
@@ -68,3 +70,17 @@ def imputed_note(runs: pd.DataFrame) -> list[str]:
         f"{counts.sum()} rows are imputed: the file fills them in from another system, and they "
         f"count as it gives them. They belong to {named}."
     ]
+
+
+def crash_notes(runs: pd.DataFrame) -> list[str]:
+    """A search that dies after its first hand-in has a score, and would look healthy."""
+    crashed = runs[runs.score.notna() & runs.ending.notna() & ~runs.ending.isin(_HEALTHY_ENDINGS)]
+    return [
+        f"{system} crashed after a hand-in in {len(own)} of {(runs.system == system).sum()} runs, "
+        f"and is scored on what it had handed in. The first crash: {_cause(own.iloc[0])}"
+        for system, own in crashed.groupby("system")
+    ]
+
+
+def _cause(run: pd.Series) -> str:
+    return run.message[:200] if isinstance(run.message, str) else run.ending

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import pandas as pd
 
 from unpeeked.compare.board import Board, make_board
-from unpeeked.compare.checks import is_waived
+from unpeeked.compare.checks import is_starved, is_waived
 from unpeeked.compare.counting import (
     by_budget,
     counted_runs,
+    crash_notes,
     imputed_note,
     undecided_duplicates,
     unlike_splits,
@@ -180,4 +181,7 @@ def _doubts(runs: pd.DataFrame) -> Iterator[str]:
         if (differs := runs.groupby("dataset")[column].nunique() > 1).any():
             values = runs[column][runs.dataset == differs.idxmax()].dropna().unique()
             yield f"The runs differ in their {column} ({listed(values)}), which may favour one."
+    if (runs.cores == Cores.PINNED).all() and (starved := is_starved(runs)).any():
+        yield f"Other programs took the cores of {plural(starved.sum(), 'run')}."
+    yield from crash_notes(runs)
     yield from imputed_note(runs)

@@ -61,6 +61,8 @@ def _deviation(registration: Registration, terms: Mapping[str, Any], runs: pd.Da
         return f"These differ from the plan: {', '.join(named)}."
     if early := int((runs.timestamp < registration.registered_at).sum()):
         return f"{early} of its runs were made before it was registered."
+    if again := int(runs.rerun.sum()):
+        return f"{again} of its runs were made again after they had a result."
     return ""
 
 

@@ -18,6 +18,7 @@ TEXT_COLUMNS = (
     "metric",
     "status",
     "message",
+    "ending",
     "protocol",
     # The rows that the system was given to choose a model on: test, validation or none.
     "selection_rows",
@@ -39,6 +40,8 @@ NUMBER_COLUMNS = (
     "wall_s",
     "budget_s",
     "grace_s",
+    # For how long something else kept the run from its cores.
+    "core_wait_s",
     # How many other records of the same job do not count.
     "superseded",
 )
@@ -47,6 +50,8 @@ FLAG_COLUMNS = {
     "has_size": True,
     # Whether the file filled this row in from another system's run.
     "imputed": False,
+    # Whether this run replaces an earlier result of the same job.
+    "rerun": False,
 }
 
 

@@ -1,7 +1,10 @@
 """Installed versions, read without importing anything."""
 
+import re
+import sys
 from functools import cache
 from importlib import metadata
+from pathlib import Path
 
 # The same library under another distribution's name.
 _ALSO_KNOWN_AS = {"xgboost": ("xgboost-cpu",)}
@@ -13,3 +16,33 @@ def installed_version(package: str) -> str | None:
         for distribution in metadata.distributions(name=name):
             return distribution.version
     return None
+
+
+@cache
+def distributions_in(folder: str) -> dict[str, list[tuple[str, str]]]:
+    """For each top-level module in a folder, the name and version of what installed it.
+
+    The standard library's `packages_distributions` takes a second for the same, and no folder.
+    """
+    found: dict[str, list[tuple[str, str]]] = {}
+    for info in sorted(Path(folder).glob("*.dist-info")):
+        name, _, version = info.stem.partition("-")
+        listing = (info / "RECORD").read_text() if (info / "RECORD").is_file() else name
+        for module in set(re.findall(r"(?m)^(\w+)(?:/|\.py|\.[\w-]*\.?so|$)", listing)):
+            found.setdefault(module, []).append((name.lower().replace("_", "-"), version))
+    return found
+
+
+def installed_modules() -> dict[str, list[tuple[str, str]]]:
+    """The same for the whole import path, on which an earlier folder comes first."""
+    return {m: own for folder in reversed(sys.path) for m, own in distributions_in(folder).items()}
+
+
+def installed_distributions() -> dict[str, str]:
+    return dict(sorted(pair for own in installed_modules().values() for pair in own))
+
+
+def forget_installed() -> None:
+    """A notebook may install a package between two runs."""
+    installed_version.cache_clear()
+    distributions_in.cache_clear()

@@ -12,6 +12,10 @@ def printable(text: object) -> str:
     return "".join(letter if letter.isprintable() else " " for letter in str(text))
 
 
+def printable_lines(text: str) -> str:
+    return "\n".join(printable(line.expandtabs()) for line in text.split("\n"))
+
+
 def paragraph(text: object, indent: int = 0) -> str:
     """Printable, and wrapped for the terminal. `indent` is for the lines after the first."""
     return textwrap.fill(

@@ -1,5 +1,7 @@
 """A user's own table: CSV, TSV, a workbook, Parquet or ARFF. Text files may be gzipped."""
 
+import glob
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -7,6 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.labels import label_text
 from unpeeked.core.task import Kind
 from unpeeked.data.arff_file import read_arff
@@ -17,6 +20,9 @@ from unpeeked.data.parquet_file import is_parquet, read_parquet
 from unpeeked.data.reading import FileOptions, column_override
 from unpeeked.data.roles import Roles, assign_roles
 from unpeeked.data.table import Table
+
+# Not a hidden file, and not the one that Excel keeps beside an open workbook.
+_TABLE_NAME = re.compile(r"(?i)(?![.]|~\$).+\.((csv|tsv|arff)(\.gz)?|xls[xm]|parquet|pq)")
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,30 @@ class DataFile:
             return assign_roles(frame, self.roles, self.path.name).with_warnings(remarks)
         cells = read_cells(self.path, self.options, lambda row: self.roles.target in row)
         return _table_of_cells(cells, self.roles)
+
+
+def names_several_files(name: str) -> bool:
+    """A folder, or a pattern such as tables/*.csv. A file of exactly that name comes first."""
+    path = Path(name).expanduser()
+    return path.is_dir() or (not path.exists() and bool(re.search(r"[*?]|\[.+\]", name)))
+
+
+def table_files(name: str) -> list[Path]:
+    path = Path(name).expanduser().absolute()
+    if not names_several_files(name):
+        return [path]
+    if path.is_dir():
+        found = [file for file in path.iterdir() if _TABLE_NAME.fullmatch(file.name)]
+    else:
+        found = [
+            Path(match).absolute() for match in glob.glob(os.path.expanduser(name), recursive=True)
+        ]
+    if not (files := sorted(file for file in found if file.is_file())):
+        raise UnpeekedError(
+            f"No table is found at {name}. A table's name ends in .csv, .tsv, .xlsx, .parquet "
+            "or .arff."
+        )
+    return files
 
 
 def read_cells(file: Path, options: FileOptions, is_header: IsHeader) -> Cells:

@@ -116,5 +116,5 @@ def _need_groups(groups: Array, fewest: int) -> None:
 
 
 def _shuffled(rows: Array, split: Split) -> Array:
-    # In a file sorted by its target, the order of the test rows would give their labels away.
+    # Stored scores and validation rows rest on this order. A job sees test rows in a secret one.
     return np.random.default_rng(split.seed + split.repeat).permutation(rows)

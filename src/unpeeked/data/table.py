@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -56,7 +57,15 @@ class Table:
 
     def fingerprint(self) -> str:
         """A hash of the content, the same for any file format and any pandas version."""
-        sha = hashlib.sha256(canonical([self.kind, len(self.y)]).encode())
+        return self._hash(b"").hex()
+
+    @cached_property
+    def secret(self) -> bytes:
+        """Another hash of the content. It is never stored, and the fingerprint cannot give it."""
+        return self._hash(b"the secret of a table")
+
+    def _hash(self, start: bytes) -> bytes:
+        sha = hashlib.sha256(start + canonical([self.kind, len(self.y)]).encode())
         roles = {"target": self.y, "groups": self.groups, "times": self.times}
         columns = [*self.X.items(), *((f"<{k}>", v) for k, v in roles.items() if v is not None)]
         for name, column in columns:
@@ -67,7 +76,7 @@ class Table:
             sha.update(np.where(np.isnan(values), np.nan, values + 0.0).astype("<f8").tobytes())
         for _, parts in sorted((self.given_splits or {}).items()):
             sha.update(b"|".join(rows.astype("<i8").tobytes() for rows in parts))
-        return sha.hexdigest()
+        return sha.digest()
 
 
 class Source(Protocol):

@@ -30,7 +30,7 @@ def gate_summary(gate: Gate, system: str, reference: str, formats: Sequence[Form
     if math.isfinite(score.value):
         lines.append(
             paragraph(
-                f"{system} less {reference}: {score.value:+.4f} (95% interval {score.low:+.4f} to "
+                f"{system} minus {reference}: {score.value:+.4f} (95% interval {score.low:+.4f} to "
                 f"{score.high:+.4f}) on {len(gate.datasets)} data sets."
             )
         )

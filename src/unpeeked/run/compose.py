@@ -3,11 +3,12 @@
 import itertools
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import yaml
 from hydra import compose, initialize_config_dir
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -94,6 +95,15 @@ def compose_sweep(
         config.out = str(Path(config.out, str(index)))
         runs.append((chosen, config))
     return runs
+
+
+def config_from_python(
+    overrides: Sequence[str], settings: Mapping[str, Any]
+) -> tuple[Config, pd.DataFrame | None]:
+    """The configuration, and `data` itself if that is a data frame."""
+    frame = settings["data"] if isinstance(settings.get("data"), pd.DataFrame) else None
+    keywords = [as_override(k, v) for k, v in settings.items() if k != "data" or frame is None]
+    return compose_config([*overrides, *keywords]), frame
 
 
 def as_override(key: str, value: Any) -> str:

@@ -91,6 +91,7 @@ class Config(Schema):
     systems: list[str]
     system: dict[str, SystemConfig]
     versions: dict[str, str] = Field(default_factory=dict)
+    revisions: dict[str, PositiveInt] = Field(default_factory=dict)
     seed: Seed
 
     budget_s: PositiveFloat

@@ -3,14 +3,13 @@
 import dataclasses
 from collections import Counter
 from itertools import product
-from pathlib import Path
 
 from unpeeked.core.errors import UnpeekedError, choose
 from unpeeked.core.metrics import DEFAULT_METRIC, METRICS, metric_named
 from unpeeked.core.task import Kind
 from unpeeked.data.checks import inspect
 from unpeeked.data.encoding import PUBLISHED_FEWEST_ROWS, Preprocess
-from unpeeked.data.files import DataFile
+from unpeeked.data.files import DataFile, names_several_files, table_files
 from unpeeked.data.openml_source import OpenML, openml_sources
 from unpeeked.data.reading import DECIMAL_MARKS, FileOptions
 from unpeeked.data.roles import Roles
@@ -22,12 +21,13 @@ from unpeeked.run.config import Config, as_list
 from unpeeked.run.job import Dataset
 
 
-def load_datasets(config: Config, download: bool = True) -> tuple[list[Dataset], dict[str, str]]:
+def load_datasets(
+    sources: list[Source], config: Config, download: bool = True
+) -> tuple[list[Dataset], dict[str, str]]:
     """The data sets, and the reason for each that is left out. No table stays in memory.
 
     Without `download`, a data set that is not here yet gets a fingerprint that no record has.
     """
-    sources = find_sources(config)
     datasets, skipped = [], {}
     for source in sources:
         try:
@@ -80,7 +80,7 @@ def metric_for(config: Config, name: str, kind: Kind) -> str:
     fitting = [metric.name for metric in asked if metric.kind is kind]
     if len(fitting) > 1:
         raise UnpeekedError(f"metric= names several for {kind}. Keep one, or use --multirun.")
-    if asked and not fitting and len(as_list(config.data)) == 1:
+    if asked and not fitting and _names_one_table(config):
         choices = ", ".join(known for known, metric in METRICS.items() if metric.kind is kind)
         raise UnpeekedError(
             f"{name} is a {kind} task, which {asked[0].name} cannot score. Use {choices}."
@@ -114,14 +114,18 @@ def find_sources(config: Config) -> list[Source]:
         if name.startswith(("openml:", "openml-task:", "openml-suite:")):
             sources += openml_sources(name, roles, config.download_timeout_s)
         else:
-            path = Path(name).expanduser().absolute()
-            sources.append(DataFile(path, roles, options))
+            sources += [DataFile(path, roles, options) for path in table_files(name)]
     return sources
+
+
+def _names_one_table(config: Config) -> bool:
+    first, *others = as_list(config.data) or [""]
+    return bool(first) and not others and not names_several_files(first)
 
 
 def _roles(config: Config, target: str | None) -> Roles:
     asked = {metric_named(name).kind for name in as_list(config.metric)}
-    implied = asked.pop() if len(asked) == 1 and len(as_list(config.data)) == 1 else None
+    implied = asked.pop() if len(asked) == 1 and _names_one_table(config) else None
     kind = choose(Kind, config.kind, "kind") if config.kind else implied
     return Roles(
         target, kind, config.group, config.time, tuple(config.drop), tuple(config.categorical)

@@ -1,19 +1,22 @@
 """What a run would do, for --dry-run."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from unpeeked.core.text import plural, printable
+from unpeeked.run.counting import backlog_of
 from unpeeked.run.plan import Plan
-from unpeeked.run.runner import count_jobs, missing_jobs
+from unpeeked.run.runner import count_jobs
 
 # A date further off than this cannot be printed.
 _MOST_HOURS = 10**6
 
 
-def forecast(plan: Plan) -> str:
+def forecast(plan: Plan, rerun: Sequence[str] = ()) -> str:
     """It assumes that every job takes its budget."""
     config = plan.config
-    missing, total, _ = missing_jobs(plan, config.records_folder())
+    backlog = backlog_of(plan, config.records_folder(), rerun)
+    missing = backlog.jobs
     hours = sum(job.rules.budget_s for job in missing) / 3600
     most_hours = sum(job.limit_s for job in missing) / 3600
     nodes = 1 if config.executor.kind == "local" else config.executor.nodes or 1
@@ -22,7 +25,7 @@ def forecast(plan: Plan) -> str:
     return "\n".join(
         [
             _contents(plan),
-            count_jobs(missing, total),
+            count_jobs(backlog),
             f"{hours * config.cores_per_job:.2f} core-hours if each takes its budget, and "
             f"{most_hours * config.cores_per_job:.2f} at the most.",
             f"Expected finish with {workers} at once: {datetime.now() + wait:%Y-%m-%d %H:%M}, "

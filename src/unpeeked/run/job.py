@@ -94,7 +94,9 @@ class Job:
             # Hashed, since records are published and paths are private.
             "exposed": digest(sorted(rules.expose)) if rules.expose else None,
         }
-        # Only where it applies, so that every other job keeps the key that it was stored under.
+        # These only where they apply, so that every other job keeps its stored key.
         if self.dataset.free_text and self.preprocess is Preprocess.TYPED:
             identity["free_text"] = list(self.dataset.free_text)
+        if self.metric in self.system.revised_metrics:
+            identity["metric_revision"] = 2
         return identity

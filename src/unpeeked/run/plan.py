@@ -2,19 +2,25 @@
 
 import dataclasses
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 from unpeeked.core.digest import digest
+from unpeeked.core.downloads import cache_folder, mirror
 from unpeeked.core.errors import UnpeekedError, hint
 from unpeeked.core.metrics import METRICS
+from unpeeked.core.packages import forget_installed
 from unpeeked.core.protocol import EVERY_PROTOCOL, Cores, Protocol
+from unpeeked.data.table import Source
 from unpeeked.run.config import Config, SideConfig
-from unpeeked.run.datasets import load_datasets, metric_for, splits_of
+from unpeeked.run.datasets import find_sources, load_datasets, metric_for, splits_of
+from unpeeked.run.freshness import Freshness
 from unpeeked.run.job import Dataset, Job, Rules
-from unpeeked.systems.catalogue import find_system
+from unpeeked.store.provenance import new_run_id
+from unpeeked.systems.catalogue import Catalogue
 from unpeeked.systems.system import System
 
 MAIN = "main"
@@ -35,6 +41,10 @@ class Plan:
     protocol_names: dict[Protocol, str]
     skipped: dict[str, str]
     config: Config
+    # What no job may see, even inside a folder that it is shown.
+    private: list[str]
+    freshness: Freshness
+    run_id: str
 
     def datasets(self) -> list[Dataset]:
         return list({entry.job.dataset.name: entry.job.dataset for entry in self.entries}.values())
@@ -67,7 +77,15 @@ class Plan:
         return digest([self.config.seed, name])
 
 
-def make_plan(config: Config, named: Mapping[str, Protocol], download: bool = True) -> Plan:
+def make_plan(
+    config: Config,
+    named: Mapping[str, Protocol],
+    download: bool = True,
+    most_tables: int | None = None,
+) -> Plan:
+    forget_installed()
+    sources = find_sources(config)
+    private = private_paths(config, sources)
     cells = config.protocol.cells()
     experiments = {MAIN: SideConfig(protocols=config.beside)}
     if config.side and set(cells) == set(EVERY_PROTOCOL):
@@ -77,10 +95,10 @@ def make_plan(config: Config, named: Mapping[str, Protocol], download: bool = Tr
     for name, experiment in experiments.items():
         key = "beside" if name == MAIN else f"side.{name}"
         protocols[name] = _look_up(experiment.protocols, named, key)
-        systems[name] = _systems(experiment.systems or config.systems, config)
+        systems[name] = find_systems(experiment.systems or config.systems, config, private)
     protocols[MAIN] = list(dict.fromkeys([*protocols[MAIN], *cells]))
 
-    datasets, skipped = load_datasets(config, download)
+    datasets, skipped = load_datasets(sources[:most_tables], config, download)
     entries = [
         Entry(name, protocol, job)
         for name, experiment in experiments.items()
@@ -88,7 +106,16 @@ def make_plan(config: Config, named: Mapping[str, Protocol], download: bool = Tr
     ]
     protocol_names = {protocol: str(protocol) for protocol in EVERY_PROTOCOL}
     protocol_names |= {protocol: name for name, protocol in named.items()}
-    return Plan(entries, protocol_names, skipped, config)
+    freshness = Freshness(rules_of(config).expose, private, pinned=bool(config.versions))
+    return Plan(entries, protocol_names, skipped, config, private, freshness, new_run_id())
+
+
+def private_paths(config: Config, sources: Iterable[Source]) -> list[str]:
+    """The tables, the run's own outputs and the downloads."""
+    paths: list[str | Path | None]
+    paths = [config.out, config.records_folder(), cache_folder(), mirror()]
+    paths += [path for source in sources for path in source.paths]
+    return sorted({os.path.abspath(os.path.expanduser(path)) for path in paths if path})
 
 
 def _jobs(
@@ -131,8 +158,9 @@ def rules_of(config: Config) -> Rules:
     return Rules(**{name: getattr(config, name) for name in names} | computed)
 
 
-def _systems(names: list[str], config: Config) -> list[System]:
-    systems = [find_system(name, config.system, config.versions) for name in names]
+def find_systems(names: list[str], config: Config, private: list[str]) -> list[System]:
+    catalogue = Catalogue(config.system, config.versions, config.revisions, private)
+    systems = [catalogue.find(name) for name in names]
     taken = [system.name for system in systems]
     if twice := [name for name in taken if taken.count(name) > 1]:
         raise UnpeekedError(f'Two systems are called "{twice[0]}". Remove or rename one.')

@@ -15,7 +15,7 @@ from unpeeked.core.csv_output import write_csv
 from unpeeked.core.output import write_text
 from unpeeked.data.parquet_file import save_parquet
 from unpeeked.report.page import comparison_page
-from unpeeked.run.compose import as_override, compose_config, named_protocols
+from unpeeked.run.compose import config_from_python, named_protocols
 from unpeeked.run.plan import MAIN, Plan, make_plan
 from unpeeked.run.registering import rule_on_plan
 from unpeeked.run.results import results_table
@@ -39,23 +39,22 @@ class Run:
         return f'<iframe srcdoc="{page}" style="width:100%;height:40rem;border:0"></iframe>'
 
 
-def run(*overrides: str, **settings: Any) -> Run:
+def run(*overrides: str, rerun: str | Sequence[str] = (), **settings: Any) -> Run:
     """What `unpeeked run` does. Keywords are overrides too, and `data` may be a data frame."""
-    frame = settings.pop("data") if isinstance(settings.get("data"), pd.DataFrame) else None
-    keywords = [as_override(key, value) for key, value in settings.items()]
-    config = compose_config([*overrides, *keywords])
+    config, frame = config_from_python(overrides, settings)
     if frame is not None:
         config.data = str(Path(config.out, "data.parquet").expanduser())
         save_parquet(frame, Path(config.data))
-    return run_plan(make_plan(config, named_protocols()))
+    plan = make_plan(config, named_protocols())
+    return run_plan(plan, [rerun] if isinstance(rerun, str) else rerun)
 
 
-def run_plan(plan: Plan) -> Run:
+def run_plan(plan: Plan, rerun: Sequence[str] = ()) -> Run:
     config = plan.config
     out, folder = Path(config.out).expanduser(), config.records_folder()
     registration = latest_registration(out)
     with sole_writer(folder):
-        run_missing(plan, folder)
+        run_missing(plan, folder, rerun)
         results = _write_results(results_table(plan, folder), out)
         runs = runs_from_results(results)
         audits = {
@@ -90,6 +89,6 @@ def _remarks(plan: Plan, results: pd.DataFrame, ruling: str | None) -> Sequence[
     remarks = [ruling] if ruling else []
     remarks += plan.warnings()
     if superseded := results.drop_duplicates("key").superseded.sum():
-        rule = plan.config.supersede
+        rule = "latest rerun" if results.rerun.any() else plan.config.supersede
         remarks.append(f"{superseded} records are superseded: the {rule} of a job counts.")
     return remarks

@@ -8,9 +8,10 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
+from unpeeked.run.counting import current_records
 from unpeeked.run.plan import Entry, Plan
 from unpeeked.store.record import Record
-from unpeeked.store.records import counted, read_records
+from unpeeked.store.records import counted
 
 Kept = TypeVar("Kept")
 
@@ -32,6 +33,8 @@ _FIRST_COLUMNS = [
     "over_budget",
     "stopped",
 ]
+# These came later, and must not move the others.
+_LAST_COLUMNS = ["core_wait_s", "rerun"]
 
 
 @dataclass(slots=True)
@@ -82,6 +85,8 @@ class Measured:
     run_id: str
     version: str
     dirty: bool | None
+    core_wait_s: float | None
+    rerun: bool
 
 
 @dataclass(slots=True)
@@ -104,8 +109,8 @@ def results_table(plan: Plan, folder: Path) -> pd.DataFrame:
     table = planned.join(_table(Measured, [measured[entry.job.key] for entry in entries]))
     table["superseded"] = [superseded.get(entry.job.key, 0) for entry in entries]
     table["over_budget"] = table.wall_s > table.budget_s
-    others = [name for name in table if name not in _FIRST_COLUMNS]
-    return table[_FIRST_COLUMNS + others]
+    others = [name for name in table if name not in _FIRST_COLUMNS + _LAST_COLUMNS]
+    return table[_FIRST_COLUMNS + others + _LAST_COLUMNS]
 
 
 def candidates_table(plan: Plan, folder: Path) -> pd.DataFrame:
@@ -124,7 +129,7 @@ def _counted(
     plan: Plan, entries: list[Entry], folder: Path, keep: Callable[[Record], Kept]
 ) -> tuple[dict[str, Kept], dict[str, int]]:
     # Torn and missing lines were named when the plan was compared with this folder.
-    records = read_records(folder, notice=lambda _: None)
+    records = current_records(plan, folder, tell=lambda _: None)
     return counted(records, {entry.job.key for entry in entries}, plan.config.supersede, keep)
 
 
@@ -186,6 +191,8 @@ def _measured(record: Record) -> Measured:
         run_id=intern(run.run_id),
         version=intern(run.commit or run.versions["unpeeked"]),
         dirty=run.dirty,
+        core_wait_s=record.core_wait_s,
+        rerun=record.rerun,
     )
 
 

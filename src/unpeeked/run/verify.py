@@ -1,16 +1,19 @@
 """Checks stored records without trusting them, and without changing them."""
 
 import random
+import re
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from unpeeked.core.errors import UnpeekedError
+from unpeeked.core.guarantees import Guarantee
 from unpeeked.core.metrics import METRICS
 from unpeeked.core.protocol import CORRECTED, Cores
+from unpeeked.run.counting import Backlog
 from unpeeked.run.job import Job
 from unpeeked.run.plan import MAIN, Plan
 from unpeeked.run.runner import run_jobs
@@ -30,7 +33,10 @@ class Finding:
     evidence: str
 
 
-def verify(plan: Plan, folder: Path, sample: int, seed: int) -> Iterator[Finding]:
+def verify(
+    plan: Plan, folder: Path, sample: int, seed: int, guards: frozenset[Guarantee]
+) -> Iterator[Finding]:
+    """The refit runs under `guards`, which may be fewer than the records were made under."""
     notices: list[str] = []
     keys = {entry.job.key for entry in plan.entries}
     rule = plan.config.supersede
@@ -52,12 +58,13 @@ def verify(plan: Plan, folder: Path, sample: int, seed: int) -> Iterator[Finding
     if notices or len(stored) < len(keys) or not sample:
         return
     jobs = _sample(plan, sample, seed)
+    refits = {job.key: replace(job, rules=replace(job.rules, guards=guards)) for job in jobs}
     with tempfile.TemporaryDirectory(prefix="unpeeked-verify-") as scratch:
-        run_jobs(jobs, plan.config, Path(scratch))
+        run_jobs(Backlog(list(refits.values()), len(refits)), plan, Path(scratch))
         fresh = {record.key: record for record in read_records(Path(scratch), notices.append)}
     for name in dict.fromkeys(job.system.name for job in jobs):
         own = [job for job in jobs if job.system.name == name]
-        pairs = [(stored[job.key], fresh[job.key]) for job in own]
+        pairs = [(stored[job.key], fresh[refits[job.key].key]) for job in own]
         yield against_noise(name, pairs, noise_floor(plan, stored, name))
         if own[0].system.repeatable:
             yield like_for_like(name, pairs)
@@ -149,3 +156,10 @@ def _error(record: Record, score: float | None) -> float:
 def _scale_free(error_a: float, error_b: float) -> float:
     larger = max(abs(error_a), abs(error_b))
     return (error_b - error_a) / larger if larger else 0.0
+
+
+def has_records(plan: Plan, folder: Path) -> bool:
+    """Whether any key of the plan is in the folder. Damage is for `verify` to report."""
+    keys = {entry.job.key.encode() for entry in plan.entries}
+    stored = (re.findall(rb'"key":"(\w+)"', file.read_bytes()) for file in folder.glob("*.jsonl"))
+    return any(keys.intersection(found) for found in stored)

@@ -22,6 +22,10 @@ class Channel:
     def hand_in(self, body: bytes) -> None:
         wire.send(self._peer, wire.Frame.HAND_IN, body)
 
+    def report(self, text: str) -> None:
+        """The last of these reaches the referee, however the job ends."""
+        wire.send(self._peer, wire.Frame.REPORT, text.encode(errors="replace"))
+
     def end(self, kind: wire.Frame, message: str = "") -> None:
         for stream in (sys.stdout, sys.stderr):
             # The contestant may have closed it, which is no reason to lose the result.

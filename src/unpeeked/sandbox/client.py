@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from typing import IO
 
@@ -77,7 +78,10 @@ class Sandbox:
                 raise CannotConfine(body.decode())
             self._ready = True
 
-    def run(self, spec: JobSpec, data: bytes) -> Outcome:
+    def run(
+        self, spec: JobSpec, data: bytes, show: Callable[[bytes], None] | None = None
+    ) -> Outcome:
+        """`show` is given the output of a job that is `live`."""
         self.wait_until_warm()
         connection, far_end = socket.socketpair()
         try:
@@ -92,6 +96,9 @@ class Sandbox:
                 with suppress(BrokenPipeError):
                     wire.send_fd(connection, file.fileno())
             kind, body = wire.receive(connection)
+            while kind == wire.Frame.OUTPUT and show:
+                show(body)
+                kind, body = wire.receive(connection)
             if kind == wire.Frame.REFUSAL:
                 raise CannotConfine(body.decode())
             return wire.finish_outcome(connection, body)

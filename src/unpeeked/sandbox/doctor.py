@@ -1,10 +1,14 @@
 """Finds out what this machine can enforce, by confining an empty job."""
 
+from pathlib import Path
+
 from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.guarantees import EVERY_GUARANTEE, Guarantee
 from unpeeked.sandbox.client import CannotConfine, Sandbox
 from unpeeked.sandbox.cores import physical_cores
 from unpeeked.sandbox.messages import Ending, JobSpec, SandboxSpec
+
+_APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 
 
 def missing_guarantees(wanted: frozenset[Guarantee] = EVERY_GUARANTEE) -> dict[Guarantee, str]:
@@ -21,6 +25,16 @@ def missing_guarantees(wanted: frozenset[Guarantee] = EVERY_GUARANTEE) -> dict[G
     return missing
 
 
+def known_fix() -> str:
+    """A sentence on what to do, if this machine has a known obstacle to user namespaces."""
+    if not _APPARMOR_SWITCH.exists() or _APPARMOR_SWITCH.read_text().strip() != "1":
+        return ""
+    return (
+        "AppArmor restricts user namespaces here, as it does on Ubuntu 24.04. To lift that until "
+        "the next boot, run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0"
+    )
+
+
 def waiver(guards: set[Guarantee] | frozenset[Guarantee]) -> str:
     return f"'waive=[{','.join(guard for guard in Guarantee if guard in guards)}]'"
 
@@ -34,7 +48,8 @@ def explain_refusal(wanted: frozenset[Guarantee], refusal: CannotConfine) -> Unp
     reasons = "; ".join(dict.fromkeys(missing.values()))
     return UnpeekedError(
         f"This machine cannot enforce {', '.join(missing)} ({reasons}). To go on without, add "
-        f"{waiver((EVERY_GUARANTEE - wanted) | set(missing))}; the records will say so."
+        f"{waiver((EVERY_GUARANTEE - wanted) | set(missing))}; the records will say so. "
+        f"{known_fix()}".rstrip()
     )
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from unpeeked.core.guarantees import Guarantee
 from unpeeked.sandbox import libc, visible
 from unpeeked.sandbox.messages import SCRATCH, SandboxSpec
+from unpeeked.sandbox.other_runs import outputs_of_runs
 
 _OLD, _NEW = "/old", "/new"
 _DEVICES = ("null", "zero", "full", "random", "urandom")
@@ -18,14 +19,17 @@ def build_root(sandbox_spec: SandboxSpec, as_nobody: bool) -> list[str]:
     """Replaces this process's root with an allow-list of the host's. Returns what is bound."""
     guards = sandbox_spec.guards
     sealed = Guarantee.SEALED_LABELS in guards
-    wanted = [*visible.programs_and_libraries(), *sandbox_spec.expose]
+    extra = [*sandbox_spec.expose, *visible.library_folders()]
+    wanted = [*visible.programs_and_libraries(), *extra]
     if Guarantee.NO_NETWORK not in guards:
         wanted += visible.NETWORK_FILES
     if not sealed:
         wanted += [f"/{name}" for name in os.listdir("/") if name not in ("proc", "dev", "tmp")]
     links: dict[str, str] = {}
     real = sorted({_resolve(path, links) for path in wanted if os.path.exists(path)})
-    hidden = [*sandbox_spec.hide, *visible.packaged_data(real)] if sealed else []
+    hidden = []
+    if sealed:
+        hidden = [*sandbox_spec.hide, *visible.packaged_data(real), *outputs_of_runs(extra)]
     hidden = sorted({os.path.realpath(path) for path in hidden})
     writable = [] if Guarantee.PRIVATE_SCRATCH in guards else list(_TEMPORARY)
 

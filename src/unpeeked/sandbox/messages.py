@@ -31,6 +31,8 @@ class JobSpec:
     memory_mb: int
     max_processes: int
     max_hand_in_bytes: int
+    # Whether the job's output is passed on as it comes.
+    live: bool = False
 
 
 class Ending(StrEnum):
@@ -49,14 +51,16 @@ class Ending(StrEnum):
 
 @dataclass
 class Outcome:
-    """Measured by the warden. The bodies of `hand_ins`, `message` and `log` are untrusted."""
+    """Measured by the warden. `hand_ins`, `message`, `log` and `report` come from the job."""
 
     ending: Ending
     message: str = ""
     log: str = ""
+    report: str = ""
     import_s: float = 0.0
     wall_s: float = 0.0
     cpu_s: float = 0.0
+    queued_s: float = 0.0
     peak_memory_mb: float = 0.0
     kill_lateness_s: float | None = None
     hand_in_count: int = 0

@@ -19,6 +19,8 @@ from unpeeked.sandbox.warden import supervise
 
 
 def main() -> None:
+    # Imports make many objects and no garbage, so collecting during them only takes time.
+    gc.disable()
     control = socket.socket(fileno=int(sys.argv[-1]))
     sandbox_spec = pickle.loads(wire.receive(control)[1])
     os.umask(0o022)
@@ -32,6 +34,7 @@ def main() -> None:
             _preload(name)
     # Otherwise each job's first collection would copy every page that holds an object.
     gc.freeze()
+    gc.enable()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     wire.send(control, wire.Frame.READY)
     while True:

@@ -22,6 +22,7 @@ class Tree:
         self._own_scratch = Guarantee.PRIVATE_SCRATCH in guards
         self._resident_at_last_look = 0
         self._killed = False
+        self._queued_ns: dict[str, int] = {}
         self.peak_bytes = 0
         self.exit_code: int | None = None
 
@@ -46,6 +47,15 @@ class Tree:
             with suppress(*_GONE):
                 total += sum(psutil.Process(pid).cpu_times()[:4])
         return total
+
+    def queued_s(self) -> float:
+        """How long its threads were ready to run but had no core, as of the last look at each."""
+        for pid in self._pids():
+            with suppress(*_GONE):
+                for thread in os.listdir(f"/proc/{pid}/task"):
+                    with open(f"/proc/{pid}/task/{thread}/schedstat") as file:
+                        self._queued_ns[thread] = int(file.read().split()[1])
+        return sum(self._queued_ns.values()) / 1e9
 
     def reap(self, block: bool = False) -> None:
         with suppress(ChildProcessError):

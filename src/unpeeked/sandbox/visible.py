@@ -30,6 +30,12 @@ _PYTHON_DATA = (
     "sklearn/datasets/data",
     "sklearn/datasets/tests",
     "statsmodels/datasets/*/*.csv",
+    "statsmodels/datasets/*/*.dta",
+    "statsmodels/datasets/*/src",
+    "statsmodels/*/tests",
+    "statsmodels/*/*/tests",
+    "scipy/io/arff/tests",
+    "scipy/stats/tests",
     "plotly/package_data/datasets",
     "vega_datasets/_data",
     "pydataset",
@@ -66,3 +72,10 @@ def packaged_data(visible: list[str]) -> list[str]:
 
 def _site_folders() -> list[str]:
     return [folder for folder in sys.path if glob.glob(f"{glob.escape(folder)}/*.dist-info")]
+
+
+def library_folders() -> list[str]:
+    """Those of LD_LIBRARY_PATH, which a job inherits. An empty entry would mean its own folder."""
+    entries = os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)
+    folders = (os.path.normpath(entry) for entry in entries if os.path.isabs(entry))
+    return [folder for folder in folders if folder != "/" and os.path.isdir(folder)]

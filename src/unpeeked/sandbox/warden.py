@@ -22,6 +22,8 @@ LOG_BYTES = 4000
 KEPT_HAND_INS, KEPT_BYTES = 500, 256 << 20
 _FASTEST_GROWTH = 8 << 30  # Bytes a second. Memory is looked at sooner as it nears the cap.
 _MB = 1 << 20
+_REPORT_BYTES = 1 << 18
+_QUEUE_COUNT_S = 0.2
 
 
 class _Refusal(Exception):
@@ -86,7 +88,8 @@ class _Watch:
         self.since = time.monotonic()
         self.deadline = self.since + spec.import_limit_s
         self.next_look = self.since + 0.02
-        self.cpu_before = 0.0
+        self.next_count = self.since
+        self.cpu_before = self.queued_before = 0.0
         self.kept_bytes = 0
         channel.setblocking(False)
         os.set_blocking(log, False)
@@ -153,6 +156,8 @@ class _Watch:
             self._start_clock()
         elif kind is Frame.HAND_IN and self.started:
             self._keep(body)
+        elif kind is Frame.REPORT:
+            self.outcome.report = body[:_REPORT_BYTES].decode(errors="replace")
         elif kind is Frame.DONE:
             return Ending.FINISHED
         elif kind in (Frame.ERROR, Frame.OUT_OF_MEMORY):
@@ -165,7 +170,7 @@ class _Watch:
         return None
 
     def _start_clock(self) -> None:
-        self.cpu_before = self.tree.cpu_s()
+        self.cpu_before, self.queued_before = self.tree.cpu_s(), self.tree.queued_s()
         now = time.monotonic()
         self.outcome.import_s = now - self.since
         self.started, self.since, self.deadline = True, now, now + self.spec.limit_s
@@ -197,6 +202,10 @@ class _Watch:
     def _look_at_memory(self) -> Ending | None:
         if (now := time.monotonic()) < self.next_look:
             return None
+        if now >= self.next_count:
+            # A thread's count is gone when the thread is.
+            self.tree.queued_s()
+            self.next_count = now + _QUEUE_COUNT_S
         cap = self.spec.memory_mb * _MB
         used = self.tree.memory_bytes(cap)
         if self.capped and used > cap:
@@ -211,16 +220,22 @@ class _Watch:
         except BlockingIOError:
             return False
         self.tail = (self.tail + chunk)[-LOG_BYTES:]
+        if self.spec.live and chunk:
+            wire.send(self.referee, Frame.OUTPUT, chunk)
         return bool(chunk)
 
     def _close(self, ending: Ending) -> Outcome:
         outcome, elapsed = self.outcome, time.monotonic() - self.since
+        if self.started and ending is not Ending.STOPPED:
+            # A job that is over its limit is killed first. Its last count is recent enough.
+            self.tree.queued_s()
         self.tree.kill()
         if ending is Ending.STOPPED:
             outcome.kill_lateness_s = time.monotonic() - self.deadline
         self._read_log()
         if self.started:
             outcome.wall_s, outcome.cpu_s = elapsed, max(0.0, self.tree.cpu_s() - self.cpu_before)
+            outcome.queued_s = self.tree.queued_s() - self.queued_before
         else:
             outcome.import_s = elapsed
         outcome.ending, outcome.log = ending, self.tail.decode(errors="replace")

@@ -22,6 +22,8 @@ class Frame(IntEnum):
     OUTCOME = 8
     REFUSAL = 9
     CONFINED = 10
+    REPORT = 11
+    OUTPUT = 12
 
 
 def send(peer: socket.socket, kind: Frame, body: bytes = b"") -> None:

@@ -10,10 +10,9 @@ from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.output import notice, write_json, write_text
 from unpeeked.core.protocol import Cores
 from unpeeked.run.compose import compose_config, named_protocols
-from unpeeked.run.plan import make_plan, rules_of
+from unpeeked.run.plan import make_plan, private_paths, rules_of
 from unpeeked.run.referee.referee import Referee
-from unpeeked.run.runner import private_paths
-from unpeeked.sandbox.cores import make_pool, physical_cores
+from unpeeked.sandbox.core_claims import claimed_pool
 from unpeeked.search.engine import Arena, Engine
 from unpeeked.search.folders import Files, Killed, fingerprint, read_folder
 from unpeeked.search.ledger import START, Ledger
@@ -30,7 +29,6 @@ def search(settings: Settings, say: Callable[[str], None]) -> dict[str, Any]:
     overrides = ["systems=[constant]", "workers=1", "grace_s=0", f"budget_s={settings.max_run_s}"]
     overrides += [*settings.confinement, *settings.table, f"seed={settings.seed}"]
     config = compose_config([*overrides, *([f"data={settings.data}"] if settings.data else [])])
-    share = make_pool(1, config.cores_per_job, physical_cores()).share(0, Cores.PINNED)
     terms = settings.fixed() | {"start": fingerprint(start)}
     if settings.data:
         plan = make_plan(config, named_protocols())
@@ -41,8 +39,13 @@ def search(settings: Settings, say: Callable[[str], None]) -> dict[str, Any]:
         template = plan.entries[0].job
         terms["data"] = template.dataset.fingerprint
     hidden = template.dataset.source.paths if settings.data else grader_files(settings)
+    private = [*private_paths(config, []), str(out), *hidden]
 
-    with Referee(new_run(), private_paths(out, *hidden)) as referee:
+    with (
+        claimed_pool(1, config.cores_per_job, config.executor.wait_s) as pool,
+        Referee(new_run(), private) as referee,
+    ):
+        share = pool.share(0, Cores.PINNED)
         arena: Arena
         if settings.data:
             arena = tables = TableArena(template, referee, share, settings.max_looks)

@@ -43,9 +43,12 @@ class Provenance:
     versions: dict[str, str]
 
 
-def new_run() -> Provenance:
-    run_id = f"{datetime.now(UTC):%Y%m%dT%H%M%S}-{secrets.token_hex(3)}"
-    return Provenance(run_id, *_commit(), package_versions())
+def new_run_id() -> str:
+    return f"{datetime.now(UTC):%Y%m%dT%H%M%S}-{secrets.token_hex(3)}"
+
+
+def new_run(run_id: str | None = None) -> Provenance:
+    return Provenance(run_id or new_run_id(), *_commit(), package_versions())
 
 
 def package_versions() -> dict[str, str]:

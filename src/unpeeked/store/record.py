@@ -1,5 +1,6 @@
 """The record of one job. docs/records.md defines each field."""
 
+import re
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -8,7 +9,9 @@ from pydantic import ConfigDict, TypeAdapter, with_config
 from unpeeked.store.provenance import Machine, Provenance
 from unpeeked.store.status import Status
 
-FORMAT = 1
+# Format 2 adds the fields that have defaults after `neighbour_s`. Format 1 is read as it is.
+FORMAT = 2
+_SOMETHING_MISSING = re.compile(r"^(ModuleNotFoundError|ImportError):|exited with code 127$")
 
 
 @dataclass(frozen=True)
@@ -49,11 +52,27 @@ class Record:
     machine: Machine
     provenance: Provenance
     neighbour_s: float = 0.0
+    core_wait_s: float | None = None
+    imported: dict[str, str] | None = None
+    surroundings: dict[str, str] | None = None
+    rerun: bool = False
 
     @property
     def stopped(self) -> bool:
         """Killed by the clock, which is not the same as having been over budget."""
         return self.ending == "stopped"
+
+    @property
+    def has_failed(self) -> bool:
+        """It has no score, or it crashed after a hand-in."""
+        return self.status is not Status.OK or self.ending not in ("finished", "stopped")
+
+    @property
+    def is_set_up_fault(self) -> bool:
+        """A package or a program was missing. That is no result, so the job is tried again."""
+        if self.status in (Status.IMPORT_ERROR, Status.IMPORT_TIMEOUT):
+            return True
+        return self.status is Status.ERROR and bool(_SOMETHING_MISSING.search(self.message))
 
     @property
     def notes(self) -> dict[str, Any]:

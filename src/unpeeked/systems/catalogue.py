@@ -1,20 +1,18 @@
 """From a name in `systems=[...]` to a System."""
 
-import hashlib
-import os
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from unpeeked.core.digest import canonical
 from unpeeked.core.errors import UnpeekedError, hint
 from unpeeked.core.packages import installed_version
 from unpeeked.systems.built_in import ADAPTERS
-from unpeeked.systems.declarations import Declarations, read_declarations
+from unpeeked.systems.declarations import adapter_declarations
 from unpeeked.systems.installed import from_entry_point, offered
+from unpeeked.systems.own_files import from_file, from_folder
 from unpeeked.systems.system import Program, System
-
-_MOST_PROGRAM_BYTES = 256 << 20
 
 
 @dataclass
@@ -26,106 +24,105 @@ class SystemConfig:
     keep_hits: bool = False
 
 
-def find_system(
-    name: str, configured: Mapping[str, SystemConfig], pinned: Mapping[str, str]
-) -> System:
-    if name in configured:
-        return _built_in(name, configured[name], pinned)
-    path = Path(name).expanduser()
-    if path.is_file():
-        return _from_file(path)
-    if name in (installed := offered()):
-        return from_entry_point(installed[name])
-    if "/" in name or path.suffix:
-        raise UnpeekedError(f"The system file {name} does not exist. Check its path in systems=.")
-    raise UnpeekedError(
-        f'There is no system "{name}". {hint(name, [*configured, *installed])} '
-        "For your own, give a path such as ./mine.py."
-    )
+@dataclass(frozen=True)
+class Catalogue:
+    """`versions` and `revisions` pin packages and adapters. No job may get the `private` paths."""
 
+    configured: Mapping[str, SystemConfig] = field(default_factory=dict)
+    versions: Mapping[str, str] = field(default_factory=dict)
+    revisions: Mapping[str, int] = field(default_factory=dict)
+    private: Collection[str] = ()
 
-def _from_file(path: Path) -> System:
-    content = _read(path)
-    script = content.startswith(b"#!")
-    if path.suffix == ".py" and not (
-        script and "solve" not in read_declarations(content, path.name).names
-    ):
-        return python_file(path.stem, path.name, content)
-    interpreter = ["Rscript"] if path.suffix.lower() == ".r" and not script else []
-    if not (script or interpreter or os.access(path, os.X_OK)):
+    def find(self, name: str) -> System:
+        if name not in self.configured:
+            return self._unconfigured(name)
+        config = self._resolved(name)
+        try:
+            canonical(config.settings)
+        except (ValueError, TypeError):
+            raise UnpeekedError(
+                f"system.{name}.settings holds NaN or infinity. Write such a value as text."
+            ) from None
+        if config.adapter in ADAPTERS:
+            return self._built_in(name, config)
+        return _with_settings(self._unconfigured(config.adapter), name, config)
+
+    def _resolved(self, name: str) -> SystemConfig:
+        """An entry whose adapter is another entry takes that one's settings as its defaults."""
+        config, seen = self.configured[name], {name}
+        while config.adapter in self.configured and config.adapter not in (*seen, *ADAPTERS):
+            seen.add(config.adapter)
+            base = self.configured[config.adapter]
+            settings = base.settings | config.settings
+            config = SystemConfig(base.adapter, settings, base.keep_hits or config.keep_hits)
+        if config.adapter in ADAPTERS and config.adapter in self.configured:
+            # An adapter reads every setting that the system of its own name has.
+            needed = adapter_declarations(config.adapter)[1].constants.get("NEEDED_SETTINGS", ())
+            defaults = self.configured[config.adapter].settings
+            config = replace(config, settings={k: defaults[k] for k in needed} | config.settings)
+        return config
+
+    def _unconfigured(self, name: str) -> System:
+        path = Path(name).expanduser()
+        if path.is_file():
+            return from_file(path)
+        if name in (installed := offered()):
+            return from_entry_point(installed[name])
+        if path.is_dir():
+            return from_folder(path, self.private)
+        if "/" in name or path.suffix:
+            raise UnpeekedError(
+                f"The system file {name} does not exist. Check its path in systems=."
+            )
         raise UnpeekedError(
-            f"{path} is neither a .py file nor a program. Start it with a #! line, or chmod +x it."
+            f'There is no system "{name}". {hint(name, [*self.configured, *installed])} '
+            "For your own, give a path such as ./mine.py."
         )
-    module, adapter = _adapter("executable")
-    return System(
-        name=path.stem,
-        program=Program(module),
-        identity={
-            "executable": hashlib.sha256(content).hexdigest(),
-            "interpreter": interpreter,
-            "revision": adapter.constants["REVISION"],
-        },
-        settings={"name": f"program{path.suffix}", "program": content, "interpreter": interpreter},
-        uses_selection=b"unpeeked: uses_selection" in content[:4096],
-        preload=(module,),
-        wants_folder=True,
-    )
 
-
-def _adapter(name: str) -> tuple[str, Declarations]:
-    file = Path(__file__).parent / "adapters" / f"{name}.py"
-    return f"unpeeked.systems.adapters.{name}", read_declarations(file.read_bytes(), file.name)
-
-
-def python_file(name: str, filename: str, source: bytes) -> System:
-    declared = read_declarations(source, filename)
-    if "solve" not in declared.names:
-        raise UnpeekedError(
-            f"{filename} defines no solve(task). Add one that yields predictions for task.X_test."
+    def _built_in(self, name: str, config: SystemConfig) -> System:
+        module, declared = adapter_declarations(config.adapter)
+        packages = declared.constants.get("PACKAGES", ())
+        versions = {p: self.versions.get(p) or installed_version(p) for p in packages}
+        current = declared.constants["REVISION"]
+        revision = self.revisions.get(config.adapter, current)
+        function = "solve" if revision == current else f"solve_as_revision_{revision}"
+        obstacle = (
+            f"The configuration pins revision {revision} of the adapter {config.adapter}, which "
+            f"can no longer run. Set revisions.{config.adapter}={current}, and every job of it "
+            "runs anew."
         )
-    return System(
+        return System(
+            name=name,
+            program=Program(module, function),
+            identity={
+                "adapter": config.adapter,
+                "revision": revision,
+                "settings": config.settings,
+                "versions": versions,
+                "keep_hits": config.keep_hits,
+            },
+            settings=config.settings,
+            versions=versions,
+            uses_selection=declared.flag("uses_selection", False),
+            gives_probabilities=declared.flag("gives_probabilities", True),
+            randomised=declared.flag("randomised", False),
+            keep_hits=config.keep_hits,
+            repeatable=declared.flag("REPEATABLE", False),
+            preload=(*declared.constants.get("PRELOAD", ()), module),
+            revised_metrics=declared.constants.get("REVISED_METRICS", ()),
+            obstacle="" if function in declared.names else obstacle,
+        )
+
+
+def _with_settings(system: System, name: str, config: SystemConfig) -> System:
+    """Without settings it keeps its keys, so naming a system does not make it run again."""
+    own = {"settings": config.settings, "keep_hits": config.keep_hits}
+    return replace(
+        system,
         name=name,
-        program=Program(filename, source=source),
-        identity={"file": hashlib.sha256(source).hexdigest()},
-        uses_selection=declared.flag("uses_selection", False),
-        preload=declared.libraries,
-    )
-
-
-def _built_in(name: str, config: SystemConfig, pinned: Mapping[str, str]) -> System:
-    if config.adapter not in ADAPTERS:
-        raise UnpeekedError(
-            f'system.{name}.adapter cannot be "{config.adapter}". {hint(config.adapter, ADAPTERS)}'
-        )
-    module, declared = _adapter(config.adapter)
-    packages = declared.constants.get("PACKAGES", ())
-    versions = {package: pinned.get(package) or installed_version(package) for package in packages}
-    return System(
-        name=name,
-        program=Program(module),
-        identity={
-            "adapter": config.adapter,
-            "revision": declared.constants["REVISION"],
-            "settings": config.settings,
-            "versions": versions,
-            "keep_hits": config.keep_hits,
-        },
-        settings=config.settings,
-        versions=versions,
-        uses_selection=declared.flag("uses_selection", False),
-        gives_probabilities=declared.flag("gives_probabilities", True),
+        identity={**system.identity, **{key: value for key, value in own.items() if value}},
+        settings={**system.settings, "own": config.settings}
+        if system.wants_folder
+        else config.settings,
         keep_hits=config.keep_hits,
-        repeatable=declared.flag("REPEATABLE", False),
-        preload=(*declared.constants.get("PRELOAD", ()), module),
     )
-
-
-def _read(path: Path) -> bytes:
-    if path.stat().st_size > _MOST_PROGRAM_BYTES:
-        raise UnpeekedError(
-            f"{path} is over 256 MB. Call it from a script, and name its folder in expose=."
-        )
-    try:
-        return path.read_bytes()
-    except OSError as problem:
-        raise UnpeekedError(f"{path} cannot be read: {problem.strerror}.") from None

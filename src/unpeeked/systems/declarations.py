@@ -3,11 +3,13 @@
 import ast
 import re
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from unpeeked.core.errors import UnpeekedError
 from unpeeked.systems.built_in import LIBRARIES
 
+_CHANGES_PATH = re.compile(rb"sys\.(meta_)?path|addsitedir|from sys import .*path")
 _NO_LIBRARY = re.compile(r"\.(__main__|conftest|tests?)\b")
 
 
@@ -15,10 +17,19 @@ _NO_LIBRARY = re.compile(r"\.(__main__|conftest|tests?)\b")
 class Declarations:
     names: frozenset[str]
     constants: dict[str, Any]
+    # What can be imported ahead of the job, and the top-level modules of all its imports.
     libraries: tuple[str, ...]
+    imports: tuple[str, ...]
+    changes_path: bool
 
     def flag(self, name: str, default: bool) -> bool:
         return bool(self.constants.get(name, default))
+
+
+def adapter_declarations(name: str) -> tuple[str, Declarations]:
+    """The module of a built-in adapter, and what it declares."""
+    file = Path(__file__).parent / "adapters" / f"{name}.py"
+    return f"unpeeked.systems.adapters.{name}", read_declarations(file.read_bytes(), file.name)
 
 
 def read_declarations(source: bytes, filename: str) -> Declarations:
@@ -45,7 +56,15 @@ def read_declarations(source: bytes, filename: str) -> Declarations:
         for module in modules
         if module.partition(".")[0] in LIBRARIES and not _NO_LIBRARY.search(module)
     )
-    return Declarations(frozenset(names), _constants(tree), tuple(trusted))
+    # A file that changes the import path may mean another copy of a library than the installed one.
+    changes_path = bool(_CHANGES_PATH.search(source))
+    return Declarations(
+        names=frozenset(names),
+        constants=_constants(tree),
+        libraries=() if changes_path else tuple(trusted),
+        imports=tuple(sorted({module.partition(".")[0] for module in modules})),
+        changes_path=changes_path,
+    )
 
 
 def _constants(tree: ast.Module) -> dict[str, Any]:

@@ -42,7 +42,10 @@ def from_entry_point(point: metadata.EntryPoint) -> System:
         identity={"entry_point": point.value, "versions": versions, "code": code.hexdigest()},
         versions=versions,
         uses_selection=declared.flag("uses_selection", False),
+        gives_probabilities=declared.flag("gives_probabilities", True),
+        randomised=declared.flag("randomised", False),
         preload=declared.libraries,
+        imports=declared.imports,
         package=top,
     )
 

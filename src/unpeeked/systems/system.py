@@ -7,11 +7,14 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Program:
-    """Where `solve` is: in an importable module, or in `source` when there is one."""
+    """Where `solve` is: in an importable module, or among `files` when there are some.
+
+    `module` is then the name of the user's file or folder, and `files` are under their paths.
+    """
 
     module: str
     function: str = "solve"
-    source: bytes | None = None
+    files: Mapping[str, bytes] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,3 +34,15 @@ class System:
     # A top-level package that the job must be able to import, wherever it is installed.
     package: str | None = None
     wants_folder: bool = False
+    # Another seed should give other predictions.
+    randomised: bool = False
+    # The top-level modules that its code names in an import, whether or not they are installed.
+    imports: tuple[str, ...] = ()
+    # Metrics that its adapter now treats differently than it did under the same revision.
+    revised_metrics: tuple[str, ...] = ()
+    # Why no job of it can run, though its stored records still count.
+    obstacle: str = ""
+
+    @property
+    def is_built_in(self) -> bool:
+        return "adapter" in self.identity

@@ -6,12 +6,10 @@ import signal
 import subprocess
 import sys
 from contextlib import ExitStack
-from pathlib import Path
 
 import pandas as pd
 import psutil
 import pytest
-from dask_jobqueue.slurm import SLURMJob
 from distributed import Client
 from helpers import (
     COMMAND,
@@ -25,9 +23,7 @@ from helpers import (
 )
 
 from unpeeked.core.errors import UnpeekedError
-from unpeeked.run.compose import compose_config
-from unpeeked.run.executors.cluster import Backlog
-from unpeeked.run.executors.connect import slurm_job
+from unpeeked.run.executors.cluster import BatchQueue
 from unpeeked.sandbox.core_claims import claim_cores
 from unpeeked.sandbox.cores import physical_cores
 
@@ -171,7 +167,7 @@ def test_a_data_set_stays_on_the_kind_of_machine_that_began_it():
         [dataclasses.replace(job, dataset=dataclasses.replace(job.dataset, name=name))]
         for name in "abc"
     )
-    backlog = Backlog([a, a, b, b, c], {"c": "gone"})
+    backlog = BatchQueue([a, a, b, b, c], {"c": "gone"})
     assert [backlog.take(machine) for machine in ("big", "small", "small", "small", "big")] == [
         a,
         b,
@@ -180,52 +176,3 @@ def test_a_data_set_stays_on_the_kind_of_machine_that_began_it():
         a,
     ]
     assert (backlog.release(), backlog.take("big"), bool(backlog)) == (["gone"], c, False)
-
-
-def test_the_slurm_job_asks_for_whole_cores_and_starts_one_worker():
-    config = compose_config(
-        ["executor=slurm", "executor.slurm.queue=long", "executor.slurm.security=null"], "published"
-    )
-    script = SLURMJob("tcp://127.0.0.1:8786", name="node", **slurm_job(config)).job_script()
-    for line in (
-        "-p long",
-        "-n 1",
-        "--cpus-per-task=4",
-        "--mem=36G",
-        "-t 24:00:00",
-        "--hint=nomultithread",
-    ):
-        assert f"#SBATCH {line}\n" in script
-    command = script.strip().splitlines()[-1]
-    assert command.startswith(
-        f"{sys.executable} -m distributed.cli.dask_worker tcp://127.0.0.1:8786"
-    )
-    assert all(option in command for option in ("--nthreads 1", "--no-nanny", "--no-dashboard"))
-
-
-def test_slurm_workers_join_over_tls_when_sbatch_runs_their_script_here(cli, tmp_path, monkeypatch):
-    (programs := tmp_path / "bin").mkdir()
-    stand_ins = {
-        "sbatch": (
-            'cp "$1" "$PWD/job.sh"; setsid bash job.sh >job.log 2>&1 </dev/null & '
-            'echo "Submitted batch job $!"'
-        ),
-        "scancel": 'kill -TERM -"$1" 2>/dev/null; true',
-    }
-    for name, script in stand_ins.items():
-        (programs / name).write_text(f"#!/bin/bash\n{script}\n")
-        (programs / name).chmod(0o755)
-    monkeypatch.setenv("PATH", f"{programs}:{os.environ['PATH']}")
-    loopback = [
-        "+executor.slurm.scheduler_options.host=127.0.0.1",
-        "+executor.slurm.worker_extra_args=['--host','127.0.0.1']",
-    ]
-    slurm = ["executor=slurm", "executor.nodes=1", "executor.wait_s=60", *loopback]
-    done = subprocess.run(
-        [*COMMAND, "run", "suite=smoke", "systems=[constant]", *slurm, "out=out"],
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr + Path("job.log").read_text()
-    assert "tls://127.0.0.1" in Path("job.sh").read_text()
-    assert len(records(tmp_path)) == 3

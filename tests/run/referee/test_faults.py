@@ -102,6 +102,8 @@ def test_no_hand_in_can_crash_the_scorer(head, floats, metric):
     text = json.dumps(head).encode()
     body = len(text).to_bytes(4) + text + np.array(floats, "<f8").tobytes()
     codes = {"0": 0, "1": 1} if METRICS[metric].kind is Kind.CLASSIFICATION else None
-    scored = score(0, body, Answers(np.array([0, 1]), codes, METRICS[metric], 0.5), False)
+    scored = score(
+        0, body, Answers(np.array([0, 1]), codes, METRICS[metric], 0.5, np.arange(2)), False
+    )
     assert (scored.status is Status.OK) == (scored.score is not None)
     json.dumps(vars(scored), allow_nan=False)

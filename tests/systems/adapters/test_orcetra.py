@@ -9,11 +9,11 @@ from unpeeked.core.task import Kind
 from unpeeked.data.splits import Split
 from unpeeked.data.table import make_table
 from unpeeked.run.compose import compose_config
-from unpeeked.systems.catalogue import find_system
+from unpeeked.systems.catalogue import Catalogue
 
 
 def orcetra(**settings):
-    system = find_system("orcetra", compose_config([]).system, {})
+    system = Catalogue(compose_config([]).system).find("orcetra")
     return dataclasses.replace(system, settings={**system.settings, **settings})
 
 

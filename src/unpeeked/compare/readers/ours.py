@@ -20,6 +20,8 @@ _SAME_NAME = (
     "grace_s",
     "status",
     "message",
+    "ending",
+    "core_wait_s",
     "constant_score",
     "protocol",
     "deadline",
@@ -37,7 +39,8 @@ _COLUMNS = {role: role for role in _SAME_NAME} | {
 
 
 def is_ours(sheet: Sheet) -> bool:
-    return sheet.has(*_COLUMNS.values())
+    # The first release wrote no core_wait_s.
+    return sheet.has(*(set(_COLUMNS.values()) - {"core_wait_s"}))
 
 
 def read_ours(sheet: Sheet, reading: Reading) -> Scores:

@@ -38,6 +38,8 @@ ROLES = {
     ),
     "budget_s": ("budget_s", "budget_sec", "budget", "time_limit", "time_budget"),
     "constraint": ("constraint",),
+    "core_wait_s": ("core_wait_s",),
+    "ending": ("ending",),
     "grace_s": ("grace_s",),
     "status": ("status",),
     "message": ("message", "info"),
@@ -54,7 +56,7 @@ ROLES = {
     "machine": ("machine",),
     "superseded": ("superseded",),
 }
-_NUMBERS = ("score", "wall_s", "budget_s", "grace_s", "constant_score", "superseded")
+_NUMBERS = ("score", "wall_s", "budget_s", "grace_s", "core_wait_s", "constant_score", "superseded")
 _SECONDS = ("wall_s", "budget_s", "grace_s")
 _NAMES = ("dataset", "system")
 _SPLITS = ("repeat", "fold", "seed")

@@ -14,6 +14,7 @@ from distributed import Client, Future, KilledWorker, Queue
 from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.output import notice
 from unpeeked.run.executors import node
+from unpeeked.run.executors.connect import Supply
 from unpeeked.run.job import Job
 from unpeeked.store.record import Record
 
@@ -30,7 +31,7 @@ def batches(jobs: Sequence[Job]) -> list[Batch]:
     return list(together.values())
 
 
-class Backlog:
+class BatchQueue:
     """Hands out batches so that each data set stays on one kind of machine."""
 
     def __init__(self, waiting: Sequence[Batch], machines: Mapping[str, str]) -> None:
@@ -64,7 +65,11 @@ class Backlog:
 
 
 class Driver:
-    def __init__(self, client: Client, requirements: node.Requirements, wait_s: float) -> None:
+    def __init__(
+        self, client: Client, requirements: node.Requirements, wait_s: float, supply: Supply
+    ) -> None:
+        self._supply = supply
+        self._ever_seen: set[str] = set()
         self._client, self._requirements, self._wait_s = client, requirements, wait_s
         self._admitted: dict[str, str] = {}
         self._refused: dict[str, str] = {}
@@ -76,7 +81,7 @@ class Driver:
     def run(
         self, jobs: Sequence[Job], machines: Mapping[str, str], halt: threading.Event
     ) -> Generator[Record, None, None]:
-        backlog, awaited = Backlog(batches(jobs), machines), {job.key for job in jobs}
+        backlog, awaited = BatchQueue(batches(jobs), machines), {job.key for job in jobs}
         inbox, idle_since = Queue(self._requirements.channel, self._client), time.monotonic()
         try:
             while awaited and not halt.is_set():
@@ -92,6 +97,8 @@ class Driver:
                     del self._flying[future]
                     _raise_if_failed(future)
                 self._submit(backlog)
+                if awaited and not self._admitted:
+                    self._stop_if_no_node_can_come()
                 if set(self._flying.values()) & set(self._admitted.values()) or not awaited:
                     idle_since = time.monotonic()
                 elif time.monotonic() - idle_since > self._wait_s:
@@ -113,6 +120,7 @@ class Driver:
             return
         self._next_roll_call = time.monotonic() + _ROLL_CALL_S
         present = self._client.nthreads()
+        self._ever_seen |= set(present)
         self._admitted = {a: machine for a, machine in self._admitted.items() if a in present}
         if new := [a for a in present if a not in self._admitted and a not in self._refused]:
             for address, (admitted, words) in self._ask(new):
@@ -129,7 +137,7 @@ class Driver:
             failed = isinstance(answer, BaseException)
             yield address, (False, f"it cannot run unpeeked ({answer!r})") if failed else answer
 
-    def _submit(self, backlog: Backlog) -> None:
+    def _submit(self, backlog: BatchQueue) -> None:
         """One batch for each free node, so that only a few tables are in memory at a time."""
         free = Counter(self._admitted.values()) - Counter(self._flying.values())
         for machine in free.elements():
@@ -148,7 +156,19 @@ class Driver:
                 future.add_done_callback(lambda _: self._landing.set())
                 self._flying[future] = machine
 
-    def _give_up_waiting(self, backlog: Backlog) -> None:
+    def _stop_if_no_node_can_come(self) -> None:
+        why = self._supply.has_dried_up(len(self._refused))
+        if not why and len(self._ever_seen) < self._supply.most_nodes:
+            return
+        if self._refused:
+            first = next(iter(self._refused.values()))
+            why = f"{len(self._refused)} refused, the first because {first}"
+        raise UnpeekedError(
+            f"Every node is refused or gone: {why or 'the last has left'}. Finished jobs are kept, "
+            "and the same command resumes."
+        )
+
+    def _give_up_waiting(self, backlog: BatchQueue) -> None:
         if self._admitted and (absent := backlog.release()):
             notice(f"No node is a {absent[0]}, so data sets begun on one go on elsewhere.")
             return

@@ -1,12 +1,14 @@
 """Calls `solve(task)`. This runs inside the sandbox, in the contestant's own process."""
 
 import importlib
+import importlib.util
 import inspect
 import pickle
 import random
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -14,22 +16,39 @@ import pandas as pd
 
 from unpeeked.core.task import Kind, Task
 from unpeeked.run.referee import hand_ins
+from unpeeked.run.referee.imports import ImportWatch
 from unpeeked.sandbox.channel import Channel
 from unpeeked.systems.system import Program
+
+# In the job's working folder, this holds a copy of the system's own files.
+SYSTEM_FOLDER = ".system"
 
 
 def call_solve(channel: Channel, argument: tuple[Program, int]) -> None:
     program, seed = argument
     random.seed(seed)
     np.random.seed(seed % 2**32)
-    solve = _load(program)
+    imports = ImportWatch(channel)
+    try:
+        solve = _load(program)
+    finally:
+        imports.look()
     task = pickle.loads(channel.start_clock())
-    result = solve(task)
+    try:
+        for yielded in _hand_ins(solve(task)):
+            imports.look()
+            channel.hand_in(hand_ins.encode(yielded, task))
+    finally:
+        imports.look()
+
+
+def _hand_ins(result: object) -> Iterable[object]:
     if inspect.iscoroutine(result) or inspect.isasyncgen(result):
         raise TypeError("solve must be a plain function or a generator, not async.")
+    if isinstance(result, Iterator):
+        return result
     # `return predictions` is taken for a single hand-in.
-    for yielded in result if isinstance(result, Iterator) else [] if result is None else [result]:
-        channel.hand_in(hand_ins.encode(yielded, task))
+    return [] if result is None else [result]
 
 
 def warm_up() -> None:
@@ -48,14 +67,32 @@ def warm_up() -> None:
 
 
 def _load(program: Program) -> Callable[[Task], Any]:
-    name = program.module
-    if program.source is not None:
-        # As a real file it shows in tracebacks, and worker processes can import it.
-        name = "contestant"
-        Path(f"{name}.py").write_bytes(program.source)
-        sys.path.insert(0, str(Path.cwd()))
-    found: Any = importlib.import_module(name)
+    found: Any = _load_files(program) if program.files else importlib.import_module(program.module)
     for attribute in program.function.split("."):
         found = getattr(found, attribute)
     solve: Callable[[Task], Any] = found
     return solve
+
+
+def _load_files(program: Program) -> ModuleType:
+    """As real files they show in tracebacks, and worker processes can import them."""
+    home = Path(SYSTEM_FOLDER).absolute()
+    for name, content in program.files.items():
+        (home / name).parent.mkdir(parents=True, exist_ok=True)
+        (home / name).write_bytes(content)
+    own = home / program.module
+    sys.path.insert(0, str(Path.cwd()))
+    name = "contestant"
+    if own.is_dir():
+        # Last on the path, so that none of its modules takes the place of a library.
+        sys.path += [str(own), str(home)]
+        by_own_name = own.name.isidentifier() and importlib.util.find_spec(own.name)
+        if by_own_name and by_own_name.origin == str(own / "__init__.py"):
+            return importlib.import_module(own.name)
+    Path(name if own.is_dir() else f"{name}.py").symlink_to(own)
+    spec: Any = importlib.util.spec_from_file_location(
+        name, own / "__init__.py" if own.is_dir() else own
+    )
+    sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules[name])
+    return sys.modules[name]

@@ -2,9 +2,10 @@
 
 import os
 import pickle
+import re
 import sys
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -15,17 +16,21 @@ from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.guarantees import in_force
 from unpeeked.core.paths import PACKAGE
 from unpeeked.data.table import Table
-from unpeeked.run.job import Dataset, Job
+from unpeeked.run.job import Dataset, Job, Rules
 from unpeeked.run.referee import hand_ins, scoring
+from unpeeked.run.referee.harness import SYSTEM_FOLDER
+from unpeeked.run.referee.imports import imported_versions
 from unpeeked.run.referee.tasks import Answers, make_task
 from unpeeked.sandbox.client import CannotConfine, Sandbox
 from unpeeked.sandbox.cores import Share
 from unpeeked.sandbox.doctor import explain_refusal
 from unpeeked.sandbox.messages import Ending, JobSpec, Outcome, SandboxSpec
+from unpeeked.sandbox.starvation import CoreWatch
 from unpeeked.store.provenance import Provenance, this_machine
 from unpeeked.store.record import Record, ScoredHandIn
 from unpeeked.store.status import Status
 from unpeeked.systems.installed import package_paths
+from unpeeked.systems.system import System
 
 _HARNESS = "unpeeked.run.referee.harness"
 _WITHOUT_A_HAND_IN = {
@@ -39,7 +44,14 @@ _WITHOUT_A_HAND_IN = {
 class Referee:
     """Safe to call from one thread for each share of cores. `hide` names paths with labels."""
 
-    def __init__(self, provenance: Provenance, hide: Iterable[str] = ()) -> None:
+    def __init__(
+        self,
+        provenance: Provenance,
+        hide: Iterable[str] = (),
+        show: Callable[[bytes], None] | None = None,
+    ) -> None:
+        """`show` is given the output of each job as it comes."""
+        self._show = show
         self._provenance = provenance
         self._hide = tuple(sorted({os.path.abspath(path) for path in hide}))
         self._sandboxes: dict[SandboxSpec, Sandbox] = {}
@@ -47,10 +59,17 @@ class Referee:
         self._table = lru_cache(maxsize=2)(_load)
         self._closed = False
 
+    def start_warming(self, system: System, rules: Rules, share: Share) -> None:
+        """Starts a warm parent, and does not wait for its imports."""
+        self._sandbox(_sandbox_spec(system, rules, share), share.cpus)
+
     def warm(self, jobs: Iterable[tuple[Job, Share]]) -> None:
         """Starts the warm parents now, so that their imports disturb no job."""
         kinds = {(job.system, job.rules, share): job for job, share in jobs}
-        wanted = {_sandbox_spec(job, share): share for (_, _, share), job in kinds.items()}
+        wanted = {
+            _sandbox_spec(job.system, job.rules, share): share
+            for (_, _, share), job in kinds.items()
+        }
         sandboxes = {s: self._sandbox(s, share.cpus) for s, share in wanted.items()}
         for sandbox_spec, sandbox in sandboxes.items():
             try:
@@ -60,7 +79,7 @@ class Referee:
 
     def confine(self, sandbox_spec: SandboxSpec, spec: JobSpec, data: bytes) -> Outcome:
         try:
-            return self._sandbox(sandbox_spec, spec.cpus).run(spec, data)
+            return self._sandbox(sandbox_spec, spec.cpus).run(spec, data, self._show)
         except CannotConfine as refusal:
             raise explain_refusal(sandbox_spec.guards, refusal) from None
 
@@ -78,12 +97,17 @@ class Referee:
             memory_mb=job.rules.memory_mb,
             max_processes=job.rules.max_processes,
             max_hand_in_bytes=hand_ins.size_cap(task),
+            live=self._show is not None,
         )
-        return self.confine(_sandbox_spec(job, share), spec, pickle.dumps(task)), answers
+        return self.confine(
+            _sandbox_spec(job.system, job.rules, share), spec, pickle.dumps(task)
+        ), answers
 
     def run_and_score(self, job: Job, share: Share) -> Record:
         started_at, load = datetime.now(UTC), os.getloadavg()[0]
+        watch = CoreWatch(share.cpus)
         outcome, answers = self.run_job(job, share)
+        core_wait_s = watch.waited_s(outcome)
         scored = [scoring.score(*h, answers, job.system.keep_hits) for h in outcome.hand_ins]
         status, message = status_of(outcome, scored)
         clean = status is Status.OK and outcome.ending is Ending.FINISHED
@@ -94,7 +118,7 @@ class Referee:
             system=job.system.name,
             status=status,
             ending=str(outcome.ending),
-            message=_without_local_paths(message),
+            message=without_local_paths(message),
             score=scored[-1].score if status is Status.OK else None,
             constant_score=answers.constant_score,
             test_rows=len(answers.truth),
@@ -107,11 +131,14 @@ class Referee:
             peak_memory_mb=outcome.peak_memory_mb,
             cpus=share.cpus,
             guarantees=tuple(sorted(in_force(job.rules.guards))),
-            log="" if clean else _without_local_paths(outcome.log),
+            # An author wants to see their own prints. A framework's are only noise.
+            log="" if clean and job.system.is_built_in else without_local_paths(outcome.log),
             started_at=started_at.isoformat(),
             load=load,
             machine=this_machine(),
             provenance=self._provenance,
+            core_wait_s=core_wait_s,
+            imported=imported_versions(outcome.report, job.rules.expose),
         )
 
     def close(self) -> None:
@@ -139,13 +166,13 @@ class Referee:
             return self._sandboxes[sandbox_spec]
 
 
-def _sandbox_spec(job: Job, share: Share) -> SandboxSpec:
-    package = package_paths(job.system.package) if job.system.package else ()
+def _sandbox_spec(system: System, rules: Rules, share: Share) -> SandboxSpec:
+    package = package_paths(system.package) if system.package else ()
     return SandboxSpec(
-        guards=job.rules.guards,
+        guards=rules.guards,
         threads=len(share.cores),
-        preload=(*job.system.preload, f"{_HARNESS}:warm_up"),
-        expose=(*job.rules.expose, *package),
+        preload=(*system.preload, f"{_HARNESS}:warm_up"),
+        expose=(*rules.expose, *package),
     )
 
 
@@ -165,9 +192,9 @@ def status_of(outcome: Outcome, scored: list[ScoredHandIn]) -> tuple[Status, str
     return Status(outcome.ending.value), outcome.message
 
 
-def _without_local_paths(text: str) -> str:
+def without_local_paths(text: str) -> str:
     """Records are shared, and a traceback names the user's folders."""
     places = {str(PACKAGE): "<unpeeked>", sys.prefix: "<env>", sys.base_prefix: "<python>"}
     for folder, name in places.items():
         text = text.replace(f"{folder}/", f"{name}/") if folder != "/" else text
-    return text
+    return re.sub(rf"/[^\s\"']*/{re.escape(SYSTEM_FOLDER)}/", "", text)

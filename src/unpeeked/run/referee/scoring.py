@@ -41,6 +41,10 @@ def score(at_s: float, body: bytes, answers: Answers, keep_hits: bool) -> Scored
 
 def predictions_in(received: Received, answers: Answers) -> Array:
     """In the form that the metric takes. It is safe for a hand-in that `score` found sound."""
+    return answers.in_own_order(_as_handed_in(received, answers))
+
+
+def _as_handed_in(received: Received, answers: Answers) -> Array:
     if answers.codes is not None and (
         answers.metric.needs_probabilities
         or (received.values is None and received.probabilities is not None)

@@ -13,24 +13,35 @@ from unpeeked.data.encoding import class_labels, encode_features
 from unpeeked.data.splits import hold_out, split_rows
 from unpeeked.data.table import Table
 from unpeeked.run.job import Job
+from unpeeked.run.referee.row_order import secret_order
 from unpeeked.systems.adapters.executable import folder_for
 
 
 @dataclass(frozen=True)
 class Answers:
-    """For classification `truth` holds class codes, and `codes` gives each label's."""
+    """For classification `truth` holds class codes, and `codes` gives each label's.
+
+    `truth` is in the split's own order, and `shown` has its positions in the order of the task.
+    """
 
     truth: Array
     codes: dict[str, int] | None
     metric: Metric
     constant_score: float
+    shown: Array
+
+    def in_own_order(self, predictions: Array) -> Array:
+        ordered = np.empty_like(predictions)
+        ordered[self.shown] = predictions
+        return ordered
 
 
 def make_task(table: Table, job: Job, cores: int) -> tuple[Task, Answers]:
     everything, test = split_rows(table, job.split)
+    shown = secret_order(table, job.split, test)
     train, select = everything, None
     if job.selection is Selection.TEST:
-        select = test
+        select = test[shown]
     elif job.selection is Selection.VALIDATION:
         train, select = hold_out(table, everything, job.rules.validation_share, job.split)
 
@@ -49,7 +60,7 @@ def make_task(table: Table, job: Job, cores: int) -> tuple[Task, Answers]:
     task = Task(
         X_train=features(train),
         y_train=target(train),
-        X_test=features(test),
+        X_test=features(test[shown]),
         kind=table.kind,
         metric=job.metric,
         budget_s=job.rules.budget_s,
@@ -65,7 +76,7 @@ def make_task(table: Table, job: Job, cores: int) -> tuple[Task, Answers]:
     metric = METRICS[job.metric]
     codes = None if labels is None else {label_text(label): i for i, label in enumerate(labels)}
     constant = _constant_guess(y[everything], len(test), len(codes or ()), metric)
-    return task, Answers(y[test], codes, metric, metric.compute(y[test], constant))
+    return task, Answers(y[test], codes, metric, metric.compute(y[test], constant), shown)
 
 
 def _constant_guess(known: Array, rows: int, classes: int, metric: Metric) -> Array:

@@ -22,6 +22,7 @@ def folder_for(task: Task) -> dict[str, bytes]:
     """Made by the referee before the clock starts, so that writing CSV costs a program nothing."""
     about = {"target": task.y_train.name, "kind": task.kind, "metric": task.metric}
     about |= {name: getattr(task, name) for name in ("budget_s", "cores", "seed", "memory_mb")}
+    about["settings"] = task.settings.get("own", {})
     tables = {"train.csv": pd.concat([task.X_train, task.y_train], axis=1), "test.csv": task.X_test}
     if task.X_select is not None:
         tables["select.csv"] = pd.concat([task.X_select, task.y_select], axis=1)
@@ -39,7 +40,10 @@ def solve(task: Task) -> Iterator[HandIn]:
         (folder / name).chmod(0o444)
     program.write_bytes(task.settings["program"])
     program.chmod(0o555)
-    process = subprocess.Popen([*task.settings["interpreter"], program, folder], cwd=folder)
+    try:
+        process = subprocess.Popen([*task.settings["interpreter"], program, folder], cwd=folder)
+    except FileNotFoundError:
+        raise ImportError(f"The interpreter of {program.name} is not installed.") from None
     handed = b""
     while True:
         try:

@@ -1,6 +1,7 @@
 """FLAML, as the study called it: a time budget, a metric and a seed."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from flaml import AutoML
@@ -13,6 +14,9 @@ REVISION = 1
 PACKAGES = ("flaml", "scikit-learn", "lightgbm", "xgboost", "catboost")
 # FLAML imports this in the middle of a fit, where it would eat into its budget.
 PRELOAD = ("catboost",)
+# Earlier records under this metric are of a FLAML that optimised macro F1.
+REVISED_METRICS = ("balanced_accuracy",)
+randomised = True
 
 
 def solve(task: Task) -> Iterator[HandIn]:
@@ -21,8 +25,7 @@ def solve(task: Task) -> Iterator[HandIn]:
     classes, codes = np.unique(task.y_train, return_inverse=True)
     y = codes if classifying else task.y_train.to_numpy()
     metric = {
-        # FLAML has no balanced accuracy; macro F1 also weighs every class alike.
-        "balanced_accuracy": "macro_f1",
+        "balanced_accuracy": balanced_error,
         "roc_auc": "roc_auc" if len(classes) == 2 else "roc_auc_ovr",
         "rmsle": "rmse",
     }.get(task.metric, task.metric)
@@ -50,3 +53,11 @@ def solve(task: Task) -> Iterator[HandIn]:
     else:
         guess = automl.predict(X_test)
         yield HandIn(np.expm1(guess) if task.metric == "rmsle" else guess, notes=notes)
+
+
+def balanced_error(
+    X_val: Any, y_val: Any, estimator: Any, *_: Any, **__: Any
+) -> tuple[float, dict[str, float]]:
+    """FLAML has no balanced accuracy, but takes a function that gives a loss and what to log."""
+    metric = METRICS["balanced_accuracy"]
+    return metric.error(metric.compute(np.asarray(y_val), estimator.predict(X_val))), {}

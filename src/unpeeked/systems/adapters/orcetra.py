@@ -21,7 +21,9 @@ from unpeeked.systems.adapters.features import matrix, text_as_categories
 
 REVISION = 1
 PACKAGES = ("orcetra", "scikit-learn", "lightgbm", "xgboost")
+NEEDED_SETTINGS = ("search", "hand_in_every", "max_candidates")
 REPEATABLE = True
+randomised = True
 uses_selection = True
 gives_probabilities = False
 

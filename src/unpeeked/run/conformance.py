@@ -1,0 +1,156 @@
+"""The conformance suite: tries a system on tables with all that has broken other benchmarks."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from unpeeked.core.metrics import METRICS
+from unpeeked.core.protocol import Cores, Deadline, Selection
+from unpeeked.data.encoding import Preprocess
+from unpeeked.data.roles import Roles, assign_roles
+from unpeeked.data.splits import Split
+from unpeeked.data.table import InMemory, Table
+from unpeeked.run.compose import config_from_python
+from unpeeked.run.config import Config
+from unpeeked.run.datasets import describe
+from unpeeked.run.job import Job
+from unpeeked.run.plan import find_systems, private_paths, rules_of
+from unpeeked.run.referee.referee import Referee
+from unpeeked.run.runner import check_systems
+from unpeeked.sandbox.core_claims import claimed_pool
+from unpeeked.sandbox.cores import Share
+from unpeeked.store.provenance import new_run
+from unpeeked.store.record import Record
+from unpeeked.systems.system import System
+
+_ROWS = 400
+_SEEDS = 5
+_CASES = (
+    ("true or false", "accuracy"),
+    ("true or false", "roc_auc"),
+    ("odd classes", "balanced_accuracy"),
+    ("odd classes", "log_loss"),
+    ("amounts", "rmsle"),
+)
+# The suite is about soundness and not about speed, so the grace is long.
+_DEFAULTS = ("budget_s=2", "grace_s=60")
+
+
+@dataclass(frozen=True)
+class Trial:
+    """`passed` is None where the trial does not apply, or cannot tell."""
+
+    name: str
+    passed: bool | None
+    evidence: str
+
+
+def check_system(system: str, *overrides: str, **settings: Any) -> list[Trial]:
+    """`system` is anything that `systems` takes. The other arguments are those of `run`."""
+    config, _ = config_from_python([*_DEFAULTS, *overrides], settings)
+    private = private_paths(config, [])
+    (found,) = find_systems([str(system)], config, private)
+    with (
+        claimed_pool(1, config.cores_per_job, config.executor.wait_s) as pool,
+        Referee(new_run(), private) as referee,
+    ):
+        return list(_trials(found, config, referee, pool.share(0, Cores.PINNED)))
+
+
+def _trials(system: System, config: Config, referee: Referee, share: Share) -> Iterator[Trial]:
+    for target, metric in _CASES:
+        name = f"{metric} on {target}"
+        if METRICS[metric].needs_probabilities and not system.gives_probabilities:
+            yield Trial(name, None, "the system declares that it gives no probabilities")
+            continue
+        job = _job(system, config, awkward_table(target), metric)
+        check_systems([job])
+        yield _soundness(name, referee.run_and_score(job, share))
+
+    if not system.randomised:
+        yield Trial("another seed", None, "the system does not declare `randomised = True`")
+        return
+    job = _job(system, config, awkward_table("amounts"), "mse")
+    yield _effect_of_the_seed(lambda seed: referee.run_and_score(replace(job, seed=seed), share))
+
+
+def _job(system: System, config: Config, table: Table, metric: str) -> Job:
+    return Job(
+        dataset=describe(InMemory("awkward", table)),
+        split=Split(config.split_seed, config.test_share, stratify=True),
+        preprocess=Preprocess.TYPED,
+        metric=metric,
+        system=system,
+        seed=config.seed,
+        selection=Selection.VALIDATION if system.uses_selection else None,
+        deadline=Deadline.EXTERNAL,
+        cores=Cores.PINNED,
+        rules=rules_of(config),
+    )
+
+
+def _soundness(name: str, record: Record) -> Trial:
+    if record.score is None or record.ending != "finished":
+        return Trial(
+            name, False, f"it ended as {record.ending} ({record.status}). {record.message}"
+        )
+    metric = METRICS[record.job["metric"]]
+    error, floor = metric.error(record.score), metric.error(record.constant_score)
+    evidence = (
+        f"it scores {record.score:.4g}, and the constant predictor {record.constant_score:.4g}"
+    )
+    return Trial(name, bool(error < floor or np.isclose(error, floor)), evidence)
+
+
+def _effect_of_the_seed(run_with: Callable[[int], Record]) -> Trial:
+    """A timed search differs from run to run anyway, which must not pass for the seed's doing."""
+    name = "another seed"
+    first, again = run_with(0), run_with(0)
+    # A short search can end on the same default model under two seeds.
+    for seed in range(1, _SEEDS):
+        reseeded = run_with(seed)
+        if _scores(reseeded) != _scores(first):
+            break
+    if failed := [record for record in (first, again, reseeded) if record.has_failed]:
+        return Trial(name, False, f"it ended as {failed[0].ending}. {failed[0].message}")
+    if _scores(first) == _scores(reseeded):
+        return Trial(name, False, f"{_SEEDS} seeds gave the same scores. Pass task.seed on.")
+    shared = min(len(record.hand_ins) for record in (first, again, reseeded))
+    same, repeated, other = (_scores(record)[:shared] for record in (first, again, reseeded))
+    if same != repeated or same == other:
+        return Trial(name, None, "two runs with one seed differ too, so the seed's part is unknown")
+    return Trial(name, True, "one seed gives the same scores twice, and another gives others")
+
+
+def _scores(record: Record) -> list[float | None]:
+    return [hand_in.score for hand_in in record.hand_ins]
+
+
+def awkward_table(target: str) -> Table:
+    """It has gaps, infinity, dates, prose, odd names, a class of one row and new categories."""
+    rng, row = np.random.default_rng(0), np.arange(_ROWS)
+    spend, visits = rng.normal(0, 900, _ROWS).round(2), rng.integers(0, 30, _ROWS)
+    stays = spend + rng.normal(0, 200, _ROWS) > 0
+    classes = np.select([row == 5, spend > 600, stays], ["rare", 'very, "very"', "yes"], "no")
+    targets = {
+        "true or false": stays,
+        "odd classes": pd.Categorical(classes, ["unused", "yes", "no", 'very, "very"', "rare"]),
+        "amounts": abs(spend) + visits,
+    }
+    frame = pd.DataFrame(
+        {
+            'spend ["net", {EUR}]: <1': spend,
+            "y": np.select([row == 3, row % 7 == 0], [np.inf, np.nan], visits),
+            "town": pd.Series(rng.choice(["Köln", "Oslo", "oslo"], _ROWS)).mask(row % 11 == 0),
+            "empty": np.nan,
+            "street": [f"street {number // 2}" for number in row],
+            "remark": [f"called us about order {number}" for number in row],
+            "member": visits > 9,
+            "joined": pd.date_range("2030-01-01", periods=_ROWS),
+            "outcome": targets[target],
+        }
+    )
+    return assign_roles(frame, Roles("outcome"), "awkward")

@@ -1,0 +1,76 @@
+"""Which libraries a job imported: seen inside the sandbox, and given their versions outside."""
+
+import json
+import os
+import sys
+from importlib.machinery import PathFinder
+
+from unpeeked.core.packages import distributions_in
+from unpeeked.sandbox.channel import Channel
+
+# These confine the job, and have no part in its result.
+_OUR_OWN = ("unpeeked", "psutil", "pyseccomp", "_virtualenv", "_distutils_hack")
+ELSEWHERE = " (not the installed one)"
+
+
+class ImportWatch:
+    """Made in the job's process, before the system is loaded."""
+
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+        self._preloaded = _library_folders()
+        self._path, self._count = list(sys.path), 0
+
+    def look(self) -> None:
+        if sys.path != self._path:
+            self._refuse_stand_ins()
+            self._path = list(sys.path)
+        if len(sys.modules) != self._count:
+            self._count = len(sys.modules)
+            self._channel.report(json.dumps(_library_folders()))
+
+    def _refuse_stand_ins(self) -> None:
+        """A library that was imported ahead must be the one that the system would have got."""
+        if not (added := [folder for folder in sys.path if folder not in self._path]):
+            return
+        for name, folder in self._preloaded.items():
+            if PathFinder.find_spec(name, added) is None:
+                continue
+            spec = PathFinder.find_spec(name, sys.path)
+            if spec and spec.origin and not spec.origin.startswith(folder + os.sep):
+                raise ImportError(
+                    f"The system would import {name} from {spec.origin}, but the referee had "
+                    "already imported the installed one. Install the version that you want "
+                    "beside unpeeked."
+                )
+
+
+def _library_folders() -> dict[str, str]:
+    """Each top-level module outside the standard library, and the folder that it was found in."""
+    folders = {}
+    for name, module in list(sys.modules.items()):
+        if "." in name or name in sys.stdlib_module_names or name in _OUR_OWN:
+            continue
+        # Not getattr, which would set off a lazy module.
+        names = getattr(module, "__dict__", {})
+        if isinstance(file := names.get("__file__"), str):
+            folder = os.path.dirname(file)
+            folders[name] = os.path.dirname(folder) if "__path__" in names else folder
+        elif path := list(names.get("__path__", ())):
+            folders[name] = os.path.dirname(path[0])
+    return folders
+
+
+def imported_versions(report: str, exposed: tuple[str, ...]) -> dict[str, str]:
+    """From the job's report, which is not trusted: only folders that it was shown are read."""
+    try:
+        folders = {str(name): str(folder) for name, folder in json.loads(report or "{}").items()}
+    except (ValueError, AttributeError, RecursionError):
+        return {"(unreadable report)": "unknown"}
+    versions = {}
+    for module, folder in folders.items():
+        is_installed = folder in sys.path
+        if is_installed or any(os.path.normpath(folder + "/").startswith(p) for p in exposed):
+            for name, version in distributions_in(folder).get(module, []):
+                versions[name if is_installed else name + ELSEWHERE] = version
+    return dict(sorted(versions.items()))

@@ -1,0 +1,42 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.dummy import DummyClassifier
+from sklearn.metrics import balanced_accuracy_score
+
+from unpeeked.run.conformance import awkward_table
+from unpeeked.systems.catalogue import Catalogue, SystemConfig
+
+
+@pytest.mark.parametrize(("revisions", "differs"), [({}, True), ({"autogluon": 1}, False)])
+def test_autogluon_gets_the_seed_unless_the_studys_revision_is_pinned(race, revisions, differs):
+    one_forest = SystemConfig("autogluon", {"hyperparameters": {"RF": {"n_estimators": 5}}})
+    system = Catalogue({"autogluon": one_forest}, revisions=revisions).find("autogluon")
+    first, again, other = (
+        race(system, awkward_table("amounts"), seed=seed, max_processes=512).score
+        for seed in (1, 1, 2)
+    )
+    assert first == pytest.approx(again)
+    assert (first != pytest.approx(other)) is differs
+
+
+def test_flaml_minimises_one_minus_balanced_accuracy(monkeypatch):
+    from flaml import AutoML
+
+    from unpeeked import make_task
+    from unpeeked.systems.adapters import flaml
+
+    asked, fit = {}, AutoML.fit
+
+    def watched_fit(self, *rows, **options):
+        asked.update(options)
+        return fit(self, *rows, **options | {"estimator_list": ["lgbm"], "max_iter": 2})
+
+    monkeypatch.setattr(AutoML, "fit", watched_fit)
+    frame = pd.DataFrame({"x": np.arange(200.0), "y": ["a"] * 150 + ["b"] * 30 + ["c"] * 20})
+    list(flaml.solve(make_task(data=frame, target="y", metric="balanced_accuracy", workers=1)))
+    X, y = np.zeros((10, 1)), np.array([0] * 7 + [1] * 2 + [2])
+    commonest = DummyClassifier().fit(X, y)
+    loss, _ = asked["metric"](X, y, commonest)
+    assert loss == pytest.approx(1 - balanced_accuracy_score(y, commonest.predict(X)))
+    assert loss == pytest.approx(2 / 3)
