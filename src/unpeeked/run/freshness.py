@@ -29,9 +29,15 @@ class Freshness:
         self._exposed = _digest_of_files(expose, private) if expose else None
         self._modules, self._installed = installed_modules(), installed_distributions()
         self._pinned = pinned
+        self._surroundings: dict[System, dict[str, str]] = {}
 
     def surroundings(self, system: System) -> dict[str, str]:
         """What can change a result, beyond the libraries that the job reports."""
+        if system not in self._surroundings:
+            self._surroundings[system] = self._survey(system)
+        return self._surroundings[system]
+
+    def _survey(self, system: System) -> dict[str, str]:
         found = {}
         if self._exposed:
             found["a file in expose"] = self._exposed

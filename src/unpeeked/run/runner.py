@@ -49,7 +49,6 @@ def run_jobs(backlog: Backlog, plan: Plan, folder: Path) -> None:
     else:
         arriving = _on_a_cluster(jobs, config, run, hide, halt, backlog.machines)
     systems = {job.key: job.system for job in jobs}
-    surroundings = {own: plan.freshness.surroundings(own) for own in set(systems.values())}
     with (
         closing(Journal(folder / f"{run.run_id}.jsonl", FORMAT, config.workers)) as journal,
         closing(arriving) as records,
@@ -57,7 +56,8 @@ def run_jobs(backlog: Backlog, plan: Plan, folder: Path) -> None:
     ):
         for record in records:
             is_rerun = record.key in backlog.reruns
-            stored = replace(record, surroundings=surroundings[systems[record.key]], rerun=is_rerun)
+            surroundings = plan.freshness.surroundings(systems[record.key])
+            stored = replace(record, surroundings=surroundings, rerun=is_rerun)
             journal.append(stored.to_json())
             if journal.disk_full:
                 halt.set()
