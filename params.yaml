@@ -32,10 +32,18 @@ system:
       hand_in_every: true
       max_candidates: 64
     keep_hits: true
+  h2o:
+    adapter: h2o
+  mljar:
+    adapter: mljar
+  tpot:
+    adapter: tpot
   constant:
     adapter: constant
   reference:
     adapter: reference
+  random_forest:
+    adapter: random_forest
 executor:
   kind: local
 systems:
@@ -75,6 +83,7 @@ waive: []
 expose: []
 out: data
 records: null
+locks: null
 supersede: first
 analysis:
   confidence: 0.95

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from importlib import metadata
 from pathlib import Path
 
 import pandas as pd
@@ -91,6 +92,25 @@ def cost_of_a_job(folder: Path, share: Share) -> dict[str, float]:
     return compared(ours, theirs)
 
 
+def cost_in_an_environment(folder: Path, share: Share) -> dict[str, float]:
+    """The same job in our own environment and in a built one, taking turns."""
+    versions = [f"{name}=={metadata.version(name)}" for name in ("flaml", "scikit-learn")]
+    block = f"# /// script\n# dependencies = {json.dumps(versions)}\n# ///\n"
+    sources = {"ours_s": TRIVIAL, "built_s": block + TRIVIAL}
+    jobs = {name: jobs_for(source, folder, "repeats=41") for name, source in sources.items()}
+    seconds = {name: [] for name in jobs}
+    with Referee(new_run()) as referee:
+        for index in range(41):
+            for name, own in jobs.items():
+                started = time.perf_counter()
+                record = referee.run_and_score(own[index], share)
+                seconds[name].append(time.perf_counter() - started)
+                require(record.score is not None, record.log)
+    # The first job of each also waits for the build and for the warm parent.
+    medians = {name: statistics.median(times[1:]) for name, times in seconds.items()}
+    return medians | {"ratio": medians["built_s"] / medians["ours_s"]}
+
+
 def lateness_of_the_kill(folder: Path, share: Share) -> dict[str, float]:
     """From the limit until a job that ignores SIGTERM is gone."""
     with Referee(new_run()) as referee:
@@ -151,6 +171,7 @@ def main() -> None:
     share = Share((physical_cores()[0],))
     parts = {
         "cost": lambda folder: cost_of_a_job(folder, share),
+        "environment": lambda folder: cost_in_an_environment(folder, share),
         "lateness": lambda folder: lateness_of_the_kill(folder, share),
         "busy": share_inside_contestants,
         "growth": growth,

@@ -1,6 +1,6 @@
 # What the study and `unpeeked run` have in common. docs/configuration.md explains each key.
 defaults:
-  - system: [flaml, autogluon, orcetra, baselines]
+  - system: [flaml, autogluon, orcetra, apart, baselines]
   - executor: local
   - _self_
 
@@ -40,6 +40,7 @@ expose: []
 
 out: unpeeked-out
 records: null
+locks: null
 supersede: first
 
 analysis:

@@ -41,7 +41,7 @@ def _cheap_garbage_collection():
 
 def pytest_collection_modifyitems(items):
     """The longest files start first, so that the two processes end at about the same time."""
-    longest = ("test_pipeline.py", "test_ordinary_user.py", "test_conformance.py")
+    longest = ("test_pipeline.py", "test_ordinary_user.py", "test_conformance.py", "test_apart.py")
     items.sort(key=lambda item: item.path.name not in longest)
 
 
@@ -109,6 +109,12 @@ def marker():
 @pytest.fixture(scope="session", autouse=True)
 def _own_cache(tmp_path_factory):
     os.environ["UNPEEKED_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture
+def with_network(monkeypatch):
+    """For the tests that install real packages."""
+    monkeypatch.delenv("UNPEEKED_OFFLINE")
 
 
 @pytest.fixture

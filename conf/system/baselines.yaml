@@ -3,3 +3,5 @@ constant:
   adapter: constant
 reference:
   adapter: reference
+random_forest:
+  adapter: random_forest

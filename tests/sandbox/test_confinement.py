@@ -1,5 +1,6 @@
 """Each attempt is made twice: it must fail under the guards, and succeed with its guard off."""
 
+import dataclasses
 import os
 import socket
 import textwrap
@@ -8,11 +9,13 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from helpers import contestant, eventually, processes_named
+from helpers import contestant, eventually, make_job, processes_named
 
 from unpeeked.core.guarantees import Guarantee
 from unpeeked.sandbox.cores import physical_cores
 from unpeeked.store.status import Status
+from unpeeked.systems.environments.locks import Locks
+from unpeeked.systems.environments.requirements import Requirements
 
 ATTEMPTS = {
     "read the source file": ("sealed_labels", "assert open('{folder}/source.csv').read()"),
@@ -242,3 +245,68 @@ def test_a_running_neighbours_folder_is_out_of_sight(race, marker, waive, seen):
         assert race(reader, waive=waive).notes["seen"] is seen
         assert neighbour.result().stopped
     assert not list(Path("/tmp").glob(f"*/{marker}"))
+
+
+ECHO = """
+listener = socket.create_server(('127.0.0.1', 0))
+caller = socket.create_connection(('localhost', listener.getsockname()[1]), 5)
+caller.sendall(b'x')
+assert listener.accept()[0].recv(1) == b'x'
+"""
+
+
+def test_only_a_system_that_declares_loopback_reaches_its_own_listener(race):
+    assert race(attempt(ECHO) + "loopback = True").notes["succeeded"] is True
+    assert race(attempt(ECHO)).notes["succeeded"] is False
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        *(code for guard, code in ATTEMPTS.values() if guard == "no_network"),
+        "one, other = socket.socketpair(); other.close(); one.connect('{folder}/exposed/stream')",
+        "socket.socket(socket.AF_VSOCK)",
+        "assert len(socket.if_nameindex()) > 1",
+    ],
+)
+def test_a_private_loopback_leads_nowhere_else(race, places, code):
+    system = attempt(code.format(**places)) + "loopback = True"
+    record = race(system, expose=(f"{places['folder']}/exposed",))
+    assert record.notes.get("succeeded") is False, record
+    assert set(record.guarantees) == set(Guarantee)
+
+
+def test_two_jobs_do_not_share_a_loopback(race, marker):
+    listening = f"""
+        listener = socket.create_server(('127.0.0.1', 4242))
+        ctypes.CDLL(None).prctl(15, b'{marker}')
+        time.sleep(2)
+        yield right
+    """
+    calling = attempt("socket.create_connection(('127.0.0.1', 4242), 1)") + "loopback = True"
+    race(calling)
+    with ThreadPoolExecutor() as threads:
+        listener = threads.submit(race, contestant(listening, top="loopback = True"))
+        assert eventually(lambda: processes_named(marker))
+        assert "ConnectionRefusedError" in race(calling).notes["why"]
+        assert processes_named(marker)
+        assert listener.result().score == 1
+
+
+@pytest.mark.skipif(os.environ.get("USER") == "ordinary", reason="it would build a second time")
+@pytest.mark.usefixtures("with_network")
+def test_every_guard_holds_in_an_environment_of_the_systems_own(race, places):
+    lock = Locks().lock_for(Requirements(("scikit-learn",)), "contestant")
+    expose = (f"{places['folder']}/exposed",)
+    for name, (_, code) in ATTEMPTS.items():
+        if "rdatasets" not in name:
+            system = make_job(attempt(code.format(**places))).system
+            record = race(dataclasses.replace(system, lock=lock), expose=expose)
+            assert record.notes.get("succeeded") is False, (name, record)
+            assert set(record.guarantees) == set(Guarantee)
+
+    report = "yield HandIn(right, notes={'warm': 'sklearn.svm' in EARLY, 'prefix': sys.prefix})"
+    system = make_job(contestant(report, top="EARLY = set(sys.modules); import sklearn.svm")).system
+    notes = race(dataclasses.replace(system, lock=lock)).notes
+    assert notes["warm"]
+    assert notes["prefix"].startswith(os.environ["UNPEEKED_CACHE"])

@@ -5,10 +5,12 @@ from pathlib import Path
 import pytest
 
 from unpeeked import check_system
+from unpeeked.systems.built_in import APART
 from unpeeked.systems.catalogue import ADAPTERS
 
 MEAN = """
 import numpy as np
+from unpeeked.systems.built_in import APART
 randomised = True
 gives_probabilities = False
 
@@ -19,7 +21,7 @@ def solve(task):
 """
 
 
-@pytest.mark.parametrize("name", ADAPTERS)
+@pytest.mark.parametrize("name", [name for name in ADAPTERS if name not in APART])
 def test_a_built_in_system_passes(name):
     *soundness, seed = check_system(name, budget_s=1.5)
     assert [trial for trial in soundness if trial.passed is False] == []

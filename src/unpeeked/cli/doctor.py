@@ -2,6 +2,8 @@
 
 import argparse
 
+from unpeeked.core.text import printable, text_table
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Exits with 1 if a guarantee is missing."
@@ -12,6 +14,7 @@ def execute(_options: argparse.Namespace) -> int:
     from unpeeked.sandbox.core_claims import usable_cores
     from unpeeked.sandbox.doctor import known_fix, missing_guarantees, waiver
     from unpeeked.store.provenance import package_versions, this_machine
+    from unpeeked.systems.environments.building import cached_environments, environments_folder
 
     missing = missing_guarantees()
     holding = in_force(EVERY_GUARANTEE - set(missing))
@@ -22,6 +25,13 @@ def execute(_options: argparse.Namespace) -> int:
         why = missing.get(guarantee, "it rests on a guarantee that is missing")
         answer, text = ("yes", MEANING[guarantee]) if guarantee in holding else ("NO", why)
         print(f"{answer:4}{guarantee:19}{text}")
+    if environments := cached_environments():
+        rows = [
+            (own.folder.name, own.built_for, f"{own.size_bytes() / 1e6:.0f} MB")
+            for own in environments
+        ]
+        print(f"\nEnvironments in {printable(environments_folder())}:")
+        print(text_table(("folder", "built for", "size"), rows))
     if missing and known_fix():
         print(f"\n{known_fix()}")
     if missing:

@@ -20,7 +20,7 @@ EVERY_GUARANTEE = frozenset(Guarantee)
 
 MEANING = {
     Guarantee.SEALED_LABELS: "no file is visible but programs and libraries, less their data sets",
-    Guarantee.NO_NETWORK: "no socket can be opened, loopback included",
+    Guarantee.NO_NETWORK: "no socket can be opened, but on a private loopback if the system asks",
     Guarantee.READ_ONLY: "nothing but the scratch folder can be written",
     Guarantee.NO_PRIVILEGES: "no root identity and no capabilities, and no way to gain them",
     Guarantee.PRIVATE_SCRATCH: "a nosuid scratch folder of its own, gone afterwards",

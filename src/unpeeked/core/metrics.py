@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,15 @@ class Metric:
     higher_is_better: bool
     compute: Callable[[Array, Array], float]
     needs_probabilities: bool = False
+    # With two classes this takes the place of `compute`. It is also given the positive class.
+    of_positive_class: Callable[..., float] | None = None
+
+    def for_classes(self, labels: Sequence[Any] | Array) -> Metric:
+        """Of two classes, the positive one is the later in sorted order, as in scikit-learn."""
+        if self.of_positive_class is None or len(labels) != 2:
+            return self
+        positive = int(np.argsort(np.asarray(labels))[-1])
+        return replace(self, compute=partial(self.of_positive_class, positive=positive))
 
     def error(self, score: float) -> float:
         """The distance from a perfect score: never negative, and lower is better."""
@@ -53,6 +63,35 @@ def _log_loss(truth: Array, probabilities: Array) -> float:
     return float(_sklearn().log_loss(truth, probabilities, labels=range(probabilities.shape[1])))
 
 
+def _macro_f1(truth: Array, guess: Array) -> float:
+    return float(_sklearn().f1_score(truth, guess, average="macro", zero_division=0))
+
+
+def _f1(truth: Array, guess: Array, positive: int) -> float:
+    return float(_sklearn().f1_score(truth == positive, guess == positive, zero_division=0))
+
+
+def _mcc(truth: Array, guess: Array) -> float:
+    return float(_sklearn().matthews_corrcoef(truth, guess))
+
+
+def _macro_average_precision(truth: Array, probabilities: Array) -> float:
+    return float(np.mean([_average_precision(truth, probabilities, c) for c in np.unique(truth)]))
+
+
+def _average_precision(truth: Array, probabilities: Array, positive: int) -> float:
+    return float(_sklearn().average_precision_score(truth == positive, probabilities[:, positive]))
+
+
+def _brier(truth: Array, probabilities: Array) -> float:
+    labels = range(probabilities.shape[1])
+    return float(_sklearn().brier_score_loss(truth, probabilities, labels=labels))
+
+
+def _r2(truth: Array, guess: Array) -> float:
+    return float(_sklearn().r2_score(truth, guess))
+
+
 def _mse(truth: Array, guess: Array) -> float:
     return float(np.mean((truth - guess) ** 2))
 
@@ -76,10 +115,23 @@ METRICS = {
         Metric("balanced_accuracy", Kind.CLASSIFICATION, True, _balanced_accuracy),
         Metric("roc_auc", Kind.CLASSIFICATION, True, _roc_auc, needs_probabilities=True),
         Metric("log_loss", Kind.CLASSIFICATION, False, _log_loss, needs_probabilities=True),
+        Metric("f1", Kind.CLASSIFICATION, True, _macro_f1, of_positive_class=_f1),
+        Metric("f1_macro", Kind.CLASSIFICATION, True, _macro_f1),
+        Metric("mcc", Kind.CLASSIFICATION, True, _mcc),
+        Metric(
+            "average_precision",
+            Kind.CLASSIFICATION,
+            True,
+            _macro_average_precision,
+            needs_probabilities=True,
+            of_positive_class=_average_precision,
+        ),
+        Metric("brier", Kind.CLASSIFICATION, False, _brier, needs_probabilities=True),
         Metric("mse", Kind.REGRESSION, False, _mse),
         Metric("rmse", Kind.REGRESSION, False, _rmse),
         Metric("mae", Kind.REGRESSION, False, _mae),
         Metric("rmsle", Kind.REGRESSION, False, _rmsle),
+        Metric("r2", Kind.REGRESSION, True, _r2),
     )
 }
 DEFAULT_METRIC = {Kind.CLASSIFICATION: "accuracy", Kind.REGRESSION: "mse"}

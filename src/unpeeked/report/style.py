@@ -11,12 +11,13 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from unpeeked.systems.built_in import FRAMEWORKS
+from unpeeked.systems.built_in import APART, FRAMEWORKS
 
 WIDTH = 6.6
 GREY = "#555555"
 _PALETTE = sns.color_palette("colorblind").as_hex()
-_FIXED = {name: _PALETTE[framework.colour] for name, framework in FRAMEWORKS.items()}
+_KNOWN = FRAMEWORKS | APART
+_FIXED = {name: _PALETTE[framework.colour] for name, framework in _KNOWN.items()}
 _ACCENT = _PALETTE[3]
 _MOST_DISTINCT_FIRST = (0, 1, 2, 4, 7, 9, 3, 5, 8, 6)
 _SETTINGS = {
@@ -34,7 +35,7 @@ _SETTINGS = {
 
 
 def label(system: str) -> str:
-    return FRAMEWORKS[system].title if system in FRAMEWORKS else system
+    return _KNOWN[system].title if system in _KNOWN else system
 
 
 def colours(systems: Sequence[str]) -> dict[str, str]:

@@ -24,8 +24,12 @@ from unpeeked.core.validation import unknown_key, validated
 from unpeeked.run.config import Config, ProtocolConfig
 
 # Paths and column names are taken as typed: Hydra's grammar would choke on `Price ($)`.
-VERBATIM = ("data", "target", "group", "time", "sheet", "out", "records")
+VERBATIM = ("data", "target", "group", "time", "sheet", "out", "records", "locks")
 _LISTS = ("systems", "beside", "expose", "drop", "categorical")
+# Hydra's grammar would also choke on `lightgbm==4.5.0`.
+_REQUIREMENTS = re.compile(r"\+*system\.[^.]+\.requirements")
+# A comma that is followed by a comparison, or is inside brackets, is within one requirement.
+_BETWEEN_REQUIREMENTS = re.compile(r",(?!\s*[<>=!~])(?![^\[]*\])")
 _ITEM = re.compile(r"""\s*(?:'([^']*)'|"([^"]*)"|([^,'"][^,]*?))\s*(?:,|\Z)""")
 
 
@@ -37,6 +41,8 @@ def compose_values(overrides: Sequence[str], name: str = "run", folder: Path = C
         key, equals, value = override.partition("=")
         if equals and (typed := _as_typed(key, value)) is not None:
             verbatim[key] = typed
+        elif _REQUIREMENTS.fullmatch(key):
+            rest.append(as_override(key, _requirements(value)))
         else:
             verbatim.pop(key, None)
             rest.append(f"{key}=[{value}]" if key in _LISTS and value[:1] != "[" else override)
@@ -92,6 +98,7 @@ def compose_sweep(
         config = compose_config(chosen, name, folder)
         # The runs share their records, so a job that two of them need runs once.
         config.records = str(config.records_folder())
+        config.locks = str(config.locks_folder())
         config.out = str(Path(config.out, str(index)))
         runs.append((chosen, config))
     return runs
@@ -136,6 +143,9 @@ def _choices(override: str) -> Iterator[str]:
     if key in VERBATIM and not _is_list(key, value):
         quoted = _unquoted(value) != value
         yield from (f"{key}={part}" for part in ([value] if quoted else value.split(",")))
+    elif _REQUIREMENTS.fullmatch(key):
+        lists = re.split(r"(?<=\])\s*,\s*(?=\[)", value)
+        yield from (f"{key}={one}" for one in lists)
     elif _as_typed(key, value) is not None and ("," not in value or _is_one_list(value)):
         yield override
     elif (parsed := _parse(override)).is_discrete_sweep():
@@ -158,6 +168,12 @@ def _as_typed(key: str, value: str) -> str | list[str] | None:
         items.append(next(group for group in item.groups() if group is not None))
         rest = rest[item.end() :]
     return None if rest else items
+
+
+def _requirements(value: str) -> list[str]:
+    inside = value[1:-1] if value.startswith("[") and value.endswith("]") else value
+    items = (_unquoted(item.strip()) for item in _BETWEEN_REQUIREMENTS.split(inside))
+    return [item for item in items if item]
 
 
 def _is_one_list(value: str) -> bool:

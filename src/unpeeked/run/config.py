@@ -108,6 +108,7 @@ class Config(Schema):
     executor: ExecutorConfig = Field(default_factory=ExecutorConfig)
     out: str
     records: str | None = None
+    locks: str | None = None
     supersede: Supersede
     analysis: Standards = Field(default_factory=Standards)
 
@@ -130,6 +131,9 @@ class Config(Schema):
 
     def records_folder(self) -> Path:
         return Path(self.records or Path(self.out, "records")).expanduser()
+
+    def locks_folder(self) -> Path:
+        return Path(self.locks or Path(self.out, "locks")).expanduser()
 
 
 def as_list(value: object) -> list[str]:

@@ -17,7 +17,7 @@ from unpeeked.run.compose import config_from_python
 from unpeeked.run.config import Config
 from unpeeked.run.datasets import describe
 from unpeeked.run.job import Job
-from unpeeked.run.plan import find_systems, private_paths, rules_of
+from unpeeked.run.plan import catalogue_of, find_systems, private_paths, rules_of
 from unpeeked.run.referee.referee import Referee
 from unpeeked.run.runner import check_systems
 from unpeeked.sandbox.core_claims import claimed_pool
@@ -52,7 +52,9 @@ def check_system(system: str, *overrides: str, **settings: Any) -> list[Trial]:
     """`system` is anything that `systems` takes. The other arguments are those of `run`."""
     config, _ = config_from_python([*_DEFAULTS, *overrides], settings)
     private = private_paths(config, [])
-    (found,) = find_systems([str(system)], config, private)
+    (found,) = find_systems([str(system)], catalogue_of(config, private))
+    if not any(text.startswith("budget_s=") for text in overrides) and "budget_s" not in settings:
+        config.budget_s = max(config.budget_s, found.least_budget_s)
     with (
         claimed_pool(1, config.cores_per_job, config.executor.wait_s) as pool,
         Referee(new_run(), private) as referee,

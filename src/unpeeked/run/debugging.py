@@ -17,7 +17,7 @@ from unpeeked.run.compose import config_from_python, named_protocols
 from unpeeked.run.config import Config
 from unpeeked.run.datasets import find_sources
 from unpeeked.run.job import Job
-from unpeeked.run.plan import find_systems, make_plan, private_paths, rules_of
+from unpeeked.run.plan import catalogue_of, find_systems, make_plan, private_paths, rules_of
 from unpeeked.run.referee import tasks
 from unpeeked.run.referee.referee import Referee, without_local_paths
 from unpeeked.run.runner import check_systems
@@ -35,7 +35,7 @@ def debug(config: Config, named: Mapping[str, Protocol]) -> bool:
     ):
         share = pool.share(0, Cores.PINNED)
         # The systems' libraries are imported while we read the table.
-        for system in find_systems(config.systems, config, private):
+        for system in find_systems(config.systems, catalogue_of(config, private)):
             referee.start_warming(system, rules_of(config), share)
         plan = make_plan(config, named, most_tables=1)
         for warning in plan.warnings():

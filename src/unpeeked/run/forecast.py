@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
+from unpeeked.core.output import notice
 from unpeeked.core.text import plural, printable
 from unpeeked.run.counting import backlog_of
 from unpeeked.run.plan import Plan
@@ -15,6 +16,8 @@ _MOST_HOURS = 10**6
 def forecast(plan: Plan, rerun: Sequence[str] = ()) -> str:
     """It assumes that every job takes its budget."""
     config = plan.config
+    for warning in plan.warnings():
+        notice(warning)
     backlog = backlog_of(plan, config.records_folder(), rerun)
     missing = backlog.jobs
     hours = sum(job.rules.budget_s for job in missing) / 3600

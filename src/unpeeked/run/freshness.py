@@ -41,6 +41,9 @@ class Freshness:
         found = {}
         if self._exposed:
             found["a file in expose"] = self._exposed
+        if system.lock:
+            # It sees none of our packages, and its own are in the key.
+            return found
         if system.wants_folder:
             # We cannot see what another program imports, so any package may matter.
             found["an installed package"] = digest(self._installed)
@@ -56,7 +59,7 @@ class Freshness:
             for name in {**now, **record.surroundings}:
                 if now.get(name) != record.surroundings.get(name):
                     return name
-        if self._pinned and job.system.is_built_in:
+        if job.system.lock or (self._pinned and job.system.is_built_in):
             return ""
         if record.imported is None:
             return _change_since_format_1(job.system, record)

@@ -21,6 +21,7 @@ from unpeeked.run.freshness import Freshness
 from unpeeked.run.job import Dataset, Job, Rules
 from unpeeked.store.provenance import new_run_id
 from unpeeked.systems.catalogue import Catalogue
+from unpeeked.systems.environments.locks import Locks
 from unpeeked.systems.system import System
 
 MAIN = "main"
@@ -51,7 +52,18 @@ class Plan:
 
     def warnings(self) -> list[str]:
         about = [f"{d.name}: {warning}." for d in self.datasets() for warning in d.warnings]
-        return [*about, *(f"{name} is left out. {why}" for name, why in self.skipped.items())]
+        left_out = [f"{name} is left out. {why}" for name, why in self.skipped.items()]
+        one_job_each = {(e.job.system, e.job.limit_s): e.job for e in self.entries}.values()
+        short_of_time = dict.fromkeys(filter(None, map(_too_little_time, one_job_each)))
+        return [*about, *left_out, *short_of_time]
+
+    def systems(self) -> list[System]:
+        return list(dict.fromkeys(entry.job.system for entry in self.entries))
+
+    def save_locks(self) -> None:
+        for system in self.systems():
+            if system.lock:
+                system.lock.save(self.config.locks_folder())
 
     def jobs(self) -> list[Job]:
         """Each distinct job once. One table's jobs stay together, in a seeded shuffle."""
@@ -77,6 +89,19 @@ class Plan:
         return digest([self.config.seed, name])
 
 
+def _too_little_time(job: Job) -> str:
+    system, budget_s = job.system, job.rules.budget_s
+    if budget_s >= system.least_budget_s and job.limit_s - budget_s >= system.least_grace_s:
+        return ""
+    enough_budget_s = max(budget_s, system.least_budget_s)
+    enough_grace_s = max(job.rules.grace_s, system.least_grace_s)
+    return (
+        f"{system.name} may not finish even a small table with budget_s={budget_s:g} and "
+        f"grace_s={job.rules.grace_s:g}, and would then lose. Give it budget_s={enough_budget_s:g} "
+        f"grace_s={enough_grace_s:g} or more."
+    )
+
+
 def make_plan(
     config: Config,
     named: Mapping[str, Protocol],
@@ -92,10 +117,11 @@ def make_plan(
         experiments |= config.side
     # These are looked up first, since a misspelt name should not wait for the tables to load.
     protocols, systems = {}, {}
+    catalogue = catalogue_of(config, private)
     for name, experiment in experiments.items():
         key = "beside" if name == MAIN else f"side.{name}"
         protocols[name] = _look_up(experiment.protocols, named, key)
-        systems[name] = find_systems(experiment.systems or config.systems, config, private)
+        systems[name] = find_systems(experiment.systems or config.systems, catalogue)
     protocols[MAIN] = list(dict.fromkeys([*protocols[MAIN], *cells]))
 
     datasets, skipped = load_datasets(sources[:most_tables], config, download)
@@ -158,8 +184,12 @@ def rules_of(config: Config) -> Rules:
     return Rules(**{name: getattr(config, name) for name in names} | computed)
 
 
-def find_systems(names: list[str], config: Config, private: list[str]) -> list[System]:
-    catalogue = Catalogue(config.system, config.versions, config.revisions, private)
+def catalogue_of(config: Config, private: list[str]) -> Catalogue:
+    locks = Locks(config.locks_folder())
+    return Catalogue(config.system, config.versions, config.revisions, private, locks)
+
+
+def find_systems(names: list[str], catalogue: Catalogue) -> list[System]:
     systems = [catalogue.find(name) for name in names]
     taken = [system.name for system in systems]
     if twice := [name for name in taken if taken.count(name) > 1]:

@@ -29,6 +29,7 @@ from unpeeked.store.status import Status
 
 def run_missing(plan: Plan, folder: Path, rerun: Sequence[str] = ()) -> None:
     """The caller holds the folder's lock."""
+    plan.save_locks()
     backlog = backlog_of(plan, folder, rerun)
     for message in (*plan.warnings(), *backlog.notes):
         notice(message)

@@ -18,10 +18,8 @@ from unpeeked.core.guarantees import Guarantee
 from unpeeked.sandbox import wire
 from unpeeked.sandbox.messages import Ending, JobSpec, Outcome, SandboxSpec
 
-_BOOT = (
-    "import json, sys; sys.path[:] = json.loads(sys.argv[1]); "
-    "from unpeeked.sandbox.parent import main; main()"
-)
+_START = "from unpeeked.sandbox.parent import main; main()"
+_TAKE_PATH = "import json, sys; sys.path[:] = json.loads(sys.argv[1]); "
 # Some processors need OpenBLAS told what they are, and some clusters a library path.
 _PASSED_ON = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "LD_LIBRARY_PATH")
 _THREAD_COUNTS = (
@@ -48,11 +46,9 @@ class Sandbox:
         self._ready = self._closed = False
         self._errors = _memory_file()
         self._control, far_end = socket.socketpair()
-        # A module in the working folder must not stand in for a trusted library.
-        path = [p for p in sys.path if p and os.path.realpath(p) != os.getcwd()]
         with far_end:
             self._process = subprocess.Popen(
-                [sys.executable, "-u", "-P", "-c", _BOOT, json.dumps(path), str(far_end.fileno())],
+                [*_command(sandbox_spec), str(far_end.fileno())],
                 stdin=subprocess.DEVNULL,
                 stdout=self._errors,
                 stderr=self._errors,
@@ -137,14 +133,33 @@ class Sandbox:
         )
 
 
+def _command(sandbox_spec: SandboxSpec) -> list[str]:
+    if sandbox_spec.environment:
+        return [os.path.join(sandbox_spec.environment, "bin/python"), "-u", "-P", "-c", _START]
+    # A module in the working folder must not stand in for a trusted library.
+    path = [p for p in sys.path if p and os.path.realpath(p) != os.getcwd()]
+    return [sys.executable, "-u", "-P", "-c", _TAKE_PATH + _START, json.dumps(path)]
+
+
+def program_folders(sandbox_spec: SandboxSpec) -> list[str]:
+    """A job's PATH."""
+    own = os.path.dirname(sys.executable)
+    if sandbox_spec.environment:
+        own = os.path.join(sandbox_spec.environment, "bin")
+    exposed = [os.path.join(folder, "bin") for folder in sandbox_spec.expose]
+    return [own, *exposed, "/usr/local/bin", "/usr/bin", "/bin"]
+
+
 def _environment(sandbox_spec: SandboxSpec) -> dict[str, str]:
     """Set at the start: what a process was started with stays readable in /proc."""
     clean = Guarantee.CLEAN_ENVIRONMENT in sandbox_spec.guards
     inherited = {k: v for k, v in os.environ.items() if not clean or k in _PASSED_ON}
-    programs = [os.path.join(folder, "bin") for folder in sandbox_spec.expose]
-    path = [os.path.dirname(sys.executable), *programs, "/usr/local/bin", "/usr/bin", "/bin"]
+    if sandbox_spec.links:
+        # As a variable, so that it also reaches the processes that a job starts.
+        inherited |= {"PYTHONPATH": sandbox_spec.links}
+        inherited.pop("PATH", None)
     return {
-        "PATH": os.pathsep.join(path),
+        "PATH": os.pathsep.join(program_folders(sandbox_spec)),
         "LANG": "C.UTF-8",
         **inherited,
         "PYTHONHASHSEED": "0",

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from unpeeked.core.guarantees import Guarantee
-from unpeeked.sandbox import filesystem, identity, libc, syscalls
+from unpeeked.sandbox import filesystem, identity, libc, loopback, syscalls
 from unpeeked.sandbox.messages import SCRATCH, JobSpec, SandboxSpec
 
 _IMPORT_SCRATCH_MB = 64
@@ -31,6 +31,7 @@ class Confinement:
     load_filter: Callable[[], None]
     as_nobody: bool = False
     bound: tuple[str, ...] = ()
+    own_loopback: bool = False
 
     @classmethod
     def enter(cls, sandbox_spec: SandboxSpec) -> "Confinement":
@@ -38,7 +39,11 @@ class Confinement:
         guards = sandbox_spec.guards
         if sys.platform != "linux" and guards - {Guarantee.CLEAN_ENVIRONMENT}:
             raise OSError("it needs Linux")
-        load_filter = syscalls.prepare_filter(guards)
+        # Without that guard a job has the host's network, loopback and all.
+        own_loopback = sandbox_spec.loopback and Guarantee.NO_NETWORK in guards
+        load_filter = syscalls.prepare_filter(guards, own_loopback)
+        if own_loopback and Guarantee.NO_PRIVILEGES not in guards:
+            raise OSError("a private loopback needs no_privileges, or the job could leave it")
         if not guards & NEEDS_NAMESPACES:
             return cls(guards, load_filter)
         as_nobody = identity.enter_user_namespace(guards)
@@ -47,9 +52,8 @@ class Confinement:
         if child := os.fork():
             os.closerange(3, 1024)
             os._exit(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) & 0xFF)
-        return cls(
-            guards, load_filter, as_nobody, tuple(filesystem.build_root(sandbox_spec, as_nobody))
-        )
+        bound = tuple(filesystem.build_root(sandbox_spec, as_nobody))
+        return cls(guards, load_filter, as_nobody, bound, own_loopback)
 
     @contextmanager
     def temporary_scratch(self) -> Iterator[None]:
@@ -80,6 +84,8 @@ class Confinement:
         if self.guards & NEEDS_NAMESPACES:
             libc.unshare(libc.NEW_MOUNTS | libc.NEW_IPC)
             libc.prctl(libc.SET_DUMPABLE, 0)
+        if self.own_loopback:
+            loopback.enter_own_network()
         if Guarantee.TREE_KILL in self.guards:
             filesystem.mount_own_processes()
         if Guarantee.PRIVATE_SCRATCH in self.guards:

@@ -5,7 +5,7 @@ import stat
 from pathlib import Path
 
 from unpeeked.core.guarantees import Guarantee
-from unpeeked.sandbox import libc, visible
+from unpeeked.sandbox import libc, loopback, visible
 from unpeeked.sandbox.messages import SCRATCH, SandboxSpec
 from unpeeked.sandbox.other_runs import outputs_of_runs
 
@@ -21,6 +21,8 @@ def build_root(sandbox_spec: SandboxSpec, as_nobody: bool) -> list[str]:
     sealed = Guarantee.SEALED_LABELS in guards
     extra = [*sandbox_spec.expose, *visible.library_folders()]
     wanted = [*visible.programs_and_libraries(), *extra]
+    if sandbox_spec.links:
+        wanted.append(sandbox_spec.links)
     if Guarantee.NO_NETWORK not in guards:
         wanted += visible.NETWORK_FILES
     if not sealed:
@@ -45,6 +47,8 @@ def build_root(sandbox_spec: SandboxSpec, as_nobody: bool) -> list[str]:
         os.makedirs(_NEW + folder)
     bound = _bind_all(real, as_nobody)
     _add_devices_and_links(links)
+    if sandbox_spec.loopback and not os.path.exists(f"{_NEW}/etc/hosts"):
+        Path(f"{_NEW}/etc/hosts").write_bytes(loopback.hosts_file().encode())
     for path in hidden:
         _mask(_NEW + path, inside=any(_within(path, folder) for folder in bound))
     if Guarantee.READ_ONLY in guards:

@@ -17,6 +17,10 @@ class SandboxSpec:
     preload: tuple[str, ...] = ()
     expose: tuple[str, ...] = ()
     hide: tuple[str, ...] = ()
+    loopback: bool = False
+    # A virtual environment to run in instead of ours, and the folder that offers unpeeked there.
+    environment: str | None = None
+    links: str | None = None
 
 
 @dataclass(frozen=True)

@@ -37,9 +37,13 @@ _ABSENT = {
     Guarantee.NO_PRIVILEGES: ("clone3",),
 }
 _SOCKET_TYPE = 0xF
+_FOR_LOOPBACK = {"socket", "bind", "connect"}
+# A network namespace confines these. It confines neither Unix sockets on the file system nor
+# those that lead out of a virtual machine. The last is netlink, which lists the interfaces.
+_LOOPBACK_FAMILIES = (socket.AF_INET, socket.AF_INET6, 16)
 
 
-def prepare_filter(guards: frozenset[Guarantee]) -> Callable[[], None]:
+def prepare_filter(guards: frozenset[Guarantee], own_loopback: bool) -> Callable[[], None]:
     """Builds the filter, and returns the call that puts a process under it for good."""
     if not guards & {*_DENIED, *_ABSENT}:
         return lambda: None
@@ -52,7 +56,13 @@ def prepare_filter(guards: frozenset[Guarantee]) -> Callable[[], None]:
     denied = seccomp.ERRNO(errno.EPERM)
     for action, table in ((denied, _DENIED), (seccomp.ERRNO(errno.ENOSYS), _ABSENT)):
         for name in sorted({name for guard in guards for name in table.get(guard, ())}):
-            rules.add_rule(action, name)
+            if not (own_loopback and name in _FOR_LOOPBACK):
+                rules.add_rule(action, name)
+    if own_loopback:
+        highest = max(_LOOPBACK_FAMILIES)
+        rules.add_rule(denied, "socket", seccomp.Arg(0, seccomp.GT, highest))
+        for family in set(range(highest)) - set(_LOOPBACK_FAMILIES):
+            rules.add_rule(denied, "socket", seccomp.Arg(0, seccomp.EQ, family))
     if Guarantee.NO_PRIVILEGES in guards:
         rules.add_rule(denied, "clone", seccomp.Arg(0, seccomp.MASKED_EQ, NEW_USER, NEW_USER))
         rules.add_rule(denied, "prlimit64", seccomp.Arg(0, seccomp.EQ, 1))

@@ -52,6 +52,7 @@ class Study:
     def check_inputs(self) -> None:
         """Writes a file that changes whenever a table, a system or an installed package does."""
         warn_of_drift(self._config, CONF)
+        self._plan.save_locks()
         write_json(_INPUTS, fingerprint_inputs(self._plan))
 
     def race(self) -> None:

@@ -27,8 +27,7 @@ def fingerprint_inputs(plan: Plan) -> dict[str, str]:
     ]
     installed = (package.metadata for package in metadata.distributions())
     packages = {f"{p['Name']} {p['Version']}" for p in installed if p["Name"] not in _INSTALLERS}
-    systems = dict.fromkeys(entry.job.system for entry in plan.entries)
-    surroundings = [plan.freshness.surroundings(system) for system in systems]
+    surroundings = [plan.freshness.surroundings(system) for system in plan.systems()]
     inputs = {"jobs": digest([jobs, surroundings]), "packages": digest(sorted(packages))}
     if (folder := plan.config.records_folder()) != _USUAL_RECORDS:
         files = sorted(folder.glob("*.jsonl"))

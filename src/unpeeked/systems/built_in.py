@@ -18,7 +18,13 @@ FRAMEWORKS = {
     "autogluon": Framework("AutoGluon", "autogluon.tabular", colour=2),
     "orcetra": Framework("Orcetra", "orcetra", colour=3),
 }
-ADAPTERS = (*FRAMEWORKS, "constant", "reference")
+# These have environments of their own, and are never installed beside unpeeked.
+APART = {
+    "h2o": Framework("H2O AutoML", "h2o", colour=1),
+    "mljar": Framework("MLJAR", "mljar-supervised", colour=4),
+    "tpot": Framework("TPOT", "tpot", colour=5),
+}
+ADAPTERS = (*FRAMEWORKS, *APART, "constant", "reference", "random_forest")
 
 # The libraries that we know, by the name that each is imported by, with its distribution's name.
 LIBRARIES = {

@@ -9,7 +9,9 @@ from unpeeked.core.digest import canonical
 from unpeeked.core.errors import UnpeekedError, hint
 from unpeeked.core.packages import installed_version
 from unpeeked.systems.built_in import ADAPTERS
-from unpeeked.systems.declarations import adapter_declarations
+from unpeeked.systems.declarations import adapter_declarations, adapter_requirements
+from unpeeked.systems.environments.locks import Locks
+from unpeeked.systems.environments.requirements import Requirements, checked
 from unpeeked.systems.installed import from_entry_point, offered
 from unpeeked.systems.own_files import from_file, from_folder
 from unpeeked.systems.system import Program, System
@@ -22,6 +24,7 @@ class SystemConfig:
     adapter: str
     settings: dict[str, Any] = field(default_factory=dict)
     keep_hits: bool = False
+    requirements: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -32,11 +35,13 @@ class Catalogue:
     versions: Mapping[str, str] = field(default_factory=dict)
     revisions: Mapping[str, int] = field(default_factory=dict)
     private: Collection[str] = ()
+    locks: Locks = field(default_factory=Locks)
 
     def find(self, name: str) -> System:
         if name not in self.configured:
-            return self._unconfigured(name)
+            return self._with_lock(self._unconfigured(name), ())
         config = self._resolved(name)
+        packages = checked(config.requirements, f"system.{name}.requirements")
         try:
             canonical(config.settings)
         except (ValueError, TypeError):
@@ -44,8 +49,23 @@ class Catalogue:
                 f"system.{name}.settings holds NaN or infinity. Write such a value as text."
             ) from None
         if config.adapter in ADAPTERS:
-            return self._built_in(name, config)
-        return _with_settings(self._unconfigured(config.adapter), name, config)
+            return self._with_lock(self._built_in(name, config), packages)
+        system = _with_settings(self._unconfigured(config.adapter), name, config)
+        return self._with_lock(system, packages)
+
+    def _with_lock(self, system: System, packages: tuple[str, ...]) -> System:
+        """`packages` are those of the configuration, which go before the system's own."""
+        declared = system.requirements or Requirements()
+        if packages and system.is_built_in and not declared:
+            declared = _instead_of_ours(system.versions)
+        if not (requirements := declared.overridden_by(packages)):
+            return system
+        lock = self.locks.lock_for(requirements, system.name)
+        identity = {**system.identity, "environment": lock.key}
+        if not system.is_built_in:
+            return replace(system, lock=lock, identity=identity)
+        # What is installed beside unpeeked has no part in it any more.
+        return replace(system, lock=lock, identity=identity | {"versions": {}}, versions={})
 
     def _resolved(self, name: str) -> SystemConfig:
         """An entry whose adapter is another entry takes that one's settings as its defaults."""
@@ -54,7 +74,9 @@ class Catalogue:
             seen.add(config.adapter)
             base = self.configured[config.adapter]
             settings = base.settings | config.settings
-            config = SystemConfig(base.adapter, settings, base.keep_hits or config.keep_hits)
+            keep_hits = base.keep_hits or config.keep_hits
+            requirements = config.requirements or base.requirements
+            config = SystemConfig(base.adapter, settings, keep_hits, requirements)
         if config.adapter in ADAPTERS and config.adapter in self.configured:
             # An adapter reads every setting that the system of its own name has.
             needed = adapter_declarations(config.adapter)[1].constants.get("NEEDED_SETTINGS", ())
@@ -111,7 +133,20 @@ class Catalogue:
             preload=(*declared.constants.get("PRELOAD", ()), module),
             revised_metrics=declared.constants.get("REVISED_METRICS", ()),
             obstacle="" if function in declared.names else obstacle,
+            requirements=adapter_requirements(config.adapter),
+            loopback=declared.flag("loopback", False),
+            programs=declared.constants.get("PROGRAMS", ()),
+            least_budget_s=declared.constants.get("LEAST_BUDGET_S", 0),
+            least_grace_s=declared.constants.get("LEAST_GRACE_S", 0),
         )
+
+
+def _instead_of_ours(packages: Collection[str]) -> Requirements:
+    """What an adapter needs once it no longer runs among our own packages."""
+    needed = [name for name in packages if name != "xgboost"]
+    if "xgboost" in packages:
+        needed += ['xgboost-cpu; sys_platform != "darwin"', 'xgboost; sys_platform == "darwin"']
+    return Requirements(checked(needed, "The adapter"))
 
 
 def _with_settings(system: System, name: str, config: SystemConfig) -> System:

@@ -8,6 +8,7 @@ from typing import Any
 
 from unpeeked.core.errors import UnpeekedError
 from unpeeked.systems.built_in import LIBRARIES
+from unpeeked.systems.environments.requirements import Requirements, declared_in
 
 _CHANGES_PATH = re.compile(rb"sys\.(meta_)?path|addsitedir|from sys import .*path")
 _NO_LIBRARY = re.compile(r"\.(__main__|conftest|tests?)\b")
@@ -28,8 +29,16 @@ class Declarations:
 
 def adapter_declarations(name: str) -> tuple[str, Declarations]:
     """The module of a built-in adapter, and what it declares."""
-    file = Path(__file__).parent / "adapters" / f"{name}.py"
-    return f"unpeeked.systems.adapters.{name}", read_declarations(file.read_bytes(), file.name)
+    declared = read_declarations(_adapter_source(name), f"{name}.py")
+    return f"unpeeked.systems.adapters.{name}", declared
+
+
+def adapter_requirements(name: str) -> Requirements:
+    return declared_in(_adapter_source(name), f"{name}.py")
+
+
+def _adapter_source(name: str) -> bytes:
+    return (Path(__file__).parent / "adapters" / f"{name}.py").read_bytes()
 
 
 def read_declarations(source: bytes, filename: str) -> Declarations:

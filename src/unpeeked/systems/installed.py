@@ -9,6 +9,7 @@ from pathlib import Path
 
 from unpeeked.core.errors import UnpeekedError
 from unpeeked.systems.declarations import read_declarations
+from unpeeked.systems.environments.requirements import declared_in
 from unpeeked.systems.system import Program, System
 
 GROUP = "unpeeked.systems"
@@ -29,7 +30,8 @@ def from_entry_point(point: metadata.EntryPoint) -> System:
             f'The system "{point.name}" points to {point.module}, which is not a Python file of an '
             "installed package. Correct the entry point and install the package again."
         )
-    declared = read_declarations(Path(str(spec.origin)).read_bytes(), point.module)
+    source = Path(str(spec.origin)).read_bytes()
+    declared = read_declarations(source, point.module)
     versions = {point.dist.name: point.dist.version}
     # An editable install changes without its version changing.
     code = hashlib.sha256()
@@ -44,6 +46,8 @@ def from_entry_point(point: metadata.EntryPoint) -> System:
         uses_selection=declared.flag("uses_selection", False),
         gives_probabilities=declared.flag("gives_probabilities", True),
         randomised=declared.flag("randomised", False),
+        loopback=declared.flag("loopback", False),
+        requirements=declared_in(source, point.module),
         preload=declared.libraries,
         imports=declared.imports,
         package=top,

@@ -10,6 +10,7 @@ from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.folders import files_below
 from unpeeked.sandbox.other_runs import outputs_of_runs
 from unpeeked.systems.declarations import adapter_declarations, read_declarations
+from unpeeked.systems.environments.requirements import declared_in
 from unpeeked.systems.system import Program, System
 
 _MOST_BYTES = 256 << 20
@@ -38,6 +39,8 @@ def from_file(path: Path) -> System:
         },
         settings={"name": f"program{path.suffix}", "program": content, "interpreter": interpreter},
         uses_selection=b"unpeeked: uses_selection" in content[:4096],
+        loopback=b"unpeeked: loopback" in content[:4096],
+        requirements=declared_in(content, path.name) if script or interpreter else None,
         preload=(module,),
         wants_folder=True,
     )
@@ -84,6 +87,8 @@ def _python(name: str, program: Program, main_file: str, identity: dict[str, str
         uses_selection=main.flag("uses_selection", False),
         gives_probabilities=main.flag("gives_probabilities", True),
         randomised=main.flag("randomised", False),
+        loopback=main.flag("loopback", False),
+        requirements=declared_in(program.files[main_file], main_file),
         preload=() if changes_path else tuple(sorted(libraries)),
         imports=tuple(
             sorted({module for declared in code.values() for module in declared.imports})

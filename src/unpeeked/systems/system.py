@@ -2,7 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    # Every job imports this module, and one in its own environment could not import these.
+    from unpeeked.systems.environments.locks import Lock
+    from unpeeked.systems.environments.requirements import Requirements
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,16 @@ class System:
     revised_metrics: tuple[str, ...] = ()
     # Why no job of it can run, though its stored records still count.
     obstacle: str = ""
+    # What its own file asks for, and the packages that it gets. Without a lock it gets ours.
+    requirements: "Requirements | None" = None
+    lock: "Lock | None" = None
+    # Its processes may talk to each other over a loopback interface of the job's own.
+    loopback: bool = False
+    # Programs that it starts, such as java.
+    programs: tuple[str, ...] = ()
+    # The least budget and the least grace in which it is known to finish on a small table.
+    least_budget_s: float = 0
+    least_grace_s: float = 0
 
     @property
     def is_built_in(self) -> bool:

@@ -89,6 +89,18 @@ def assert_same_as_a_local_run(cli, folder):
     )
 
 
+@pytest.mark.usefixtures("with_network")
+def test_a_node_builds_the_drivers_lock_in_its_own_cache(cluster, cli, tmp_path):
+    block = '# /// script\n# dependencies = ["six==1.16.0"]\n# ///\n'
+    body = "assert six.__version__ == '1.16.0'\nyield np.zeros(len(right))"
+    (tmp_path / "mean.py").write_text(block + contestant(body, top="import six"))
+    _, executor = cluster({"env": {"UNPEEKED_CACHE": str(tmp_path / "node")}})
+    done = cli(*RUN, *executor, "systems=[mean.py]", "repeats=1")
+    assert [record["status"] for record in records(tmp_path)] == ["ok"], done.stderr
+    assert list(tmp_path.glob("node/environments/*/lib/*/site-packages/six-1.16.0.dist-info"))
+    assert "Building" not in done.stderr
+
+
 def test_a_lost_workers_jobs_run_again_and_count_once(cluster, cli, tmp_path, marker):
     (victim, _), executor = cluster({}, {})
 

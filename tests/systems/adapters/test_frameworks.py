@@ -40,3 +40,13 @@ def test_flaml_minimises_one_minus_balanced_accuracy(monkeypatch):
     loss, _ = asked["metric"](X, y, commonest)
     assert loss == pytest.approx(1 - balanced_accuracy_score(y, commonest.predict(X)))
     assert loss == pytest.approx(2 / 3)
+
+
+def test_flaml_stops_a_catboost_trial_at_the_end_of_its_budget(race):
+    """At this rate CatBoost never stops improving, and five folds of it would take a minute."""
+    slow = {"catboost": {"learning_rate": {"domain": 0.001}}}
+    config = SystemConfig("flaml", {"estimator_list": ["catboost"], "custom_hp": slow})
+    config.settings |= {"eval_method": "cv"}
+    system = Catalogue({"flaml": config}).find("flaml")
+    record = race(system, awkward_table("odd classes"), budget_s=1, grace_s=5, max_processes=512)
+    assert (record.status, record.ending) == ("ok", "finished"), record.log

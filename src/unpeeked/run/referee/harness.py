@@ -3,7 +3,6 @@
 import importlib
 import importlib.util
 import inspect
-import pickle
 import random
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -15,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from unpeeked.core.task import Kind, Task
-from unpeeked.run.referee import hand_ins
+from unpeeked.run.referee import hand_ins, task_bytes
 from unpeeked.run.referee.imports import ImportWatch
 from unpeeked.sandbox.channel import Channel
 from unpeeked.systems.system import Program
@@ -33,7 +32,7 @@ def call_solve(channel: Channel, argument: tuple[Program, int]) -> None:
         solve = _load(program)
     finally:
         imports.look()
-    task = pickle.loads(channel.start_clock())
+    task = task_bytes.decode(channel.start_clock())
     try:
         for yielded in _hand_ins(solve(task)):
             imports.look()
@@ -55,8 +54,8 @@ def warm_up() -> None:
     """In the warm parent: sets off the lazy imports that every job would otherwise repeat."""
     X = pd.DataFrame({"number": np.arange(4.0), "category": pd.Categorical(list("abab"))})
     y = pd.Series([0, 1, 0, 1])
-    task = pickle.loads(pickle.dumps(Task(X, y, X, Kind.CLASSIFICATION, "accuracy", 1, 1, 0, 1)))
-    hand_ins.encode(y, task)
+    task = Task(X, y, X, Kind.CLASSIFICATION, "accuracy", 1, 1, 0, 1)
+    hand_ins.encode(y, task_bytes.decode(task_bytes.encode(task)))
     np.random.seed(0)
     if "sklearn" in sys.modules:
         from sklearn.dummy import DummyClassifier

@@ -40,8 +40,8 @@ class ImportWatch:
             if spec and spec.origin and not spec.origin.startswith(folder + os.sep):
                 raise ImportError(
                     f"The system would import {name} from {spec.origin}, but the referee had "
-                    "already imported the installed one. Install the version that you want "
-                    "beside unpeeked."
+                    "already imported the installed one. Name the version that you want in the "
+                    "system's requirements."
                 )
 
 
@@ -61,7 +61,9 @@ def _library_folders() -> dict[str, str]:
     return folders
 
 
-def imported_versions(report: str, exposed: tuple[str, ...]) -> dict[str, str]:
+def imported_versions(
+    report: str, import_path: list[str], exposed: tuple[str, ...]
+) -> dict[str, str]:
     """From the job's report, which is not trusted: only folders that it was shown are read."""
     try:
         folders = {str(name): str(folder) for name, folder in json.loads(report or "{}").items()}
@@ -69,7 +71,7 @@ def imported_versions(report: str, exposed: tuple[str, ...]) -> dict[str, str]:
         return {"(unreadable report)": "unknown"}
     versions = {}
     for module, folder in folders.items():
-        is_installed = folder in sys.path
+        is_installed = folder in import_path
         if is_installed or any(os.path.normpath(folder + "/").startswith(p) for p in exposed):
             for name, version in distributions_in(folder).get(module, []):
                 versions[name if is_installed else name + ELSEWHERE] = version

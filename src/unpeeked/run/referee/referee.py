@@ -1,14 +1,14 @@
 """One job in, one record out."""
 
 import os
-import pickle
 import re
 import sys
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import lru_cache
+from functools import cache, lru_cache
+from pathlib import Path
 from types import TracebackType
 from typing import Self
 
@@ -17,9 +17,10 @@ from unpeeked.core.guarantees import in_force
 from unpeeked.core.paths import PACKAGE
 from unpeeked.data.table import Table
 from unpeeked.run.job import Dataset, Job, Rules
-from unpeeked.run.referee import hand_ins, scoring
+from unpeeked.run.referee import hand_ins, scoring, task_bytes
 from unpeeked.run.referee.harness import SYSTEM_FOLDER
 from unpeeked.run.referee.imports import imported_versions
+from unpeeked.run.referee.sandboxes import HARNESS, prepare_sandbox
 from unpeeked.run.referee.tasks import Answers, make_task
 from unpeeked.sandbox.client import CannotConfine, Sandbox
 from unpeeked.sandbox.cores import Share
@@ -29,10 +30,9 @@ from unpeeked.sandbox.starvation import CoreWatch
 from unpeeked.store.provenance import Provenance, this_machine
 from unpeeked.store.record import Record, ScoredHandIn
 from unpeeked.store.status import Status
-from unpeeked.systems.installed import package_paths
+from unpeeked.systems.environments.building import Environment, environments_folder
 from unpeeked.systems.system import System
 
-_HARNESS = "unpeeked.run.referee.harness"
 _WITHOUT_A_HAND_IN = {
     Ending.FINISHED: (Status.NO_HAND_IN, "solve ended without yielding predictions"),
     Ending.STOPPED: (Status.TIMEOUT, "nothing was handed in before the deadline"),
@@ -57,18 +57,18 @@ class Referee:
         self._sandboxes: dict[SandboxSpec, Sandbox] = {}
         self._lock, self._table_lock = threading.Lock(), threading.Lock()
         self._table = lru_cache(maxsize=2)(_load)
+        self._prepared = cache(prepare_sandbox)
         self._closed = False
 
     def start_warming(self, system: System, rules: Rules, share: Share) -> None:
         """Starts a warm parent, and does not wait for its imports."""
-        self._sandbox(_sandbox_spec(system, rules, share), share.cpus)
+        self._sandbox(self._prepared(system, rules, len(share.cores)), share.cpus)
 
     def warm(self, jobs: Iterable[tuple[Job, Share]]) -> None:
-        """Starts the warm parents now, so that their imports disturb no job."""
-        kinds = {(job.system, job.rules, share): job for job, share in jobs}
+        """Starts the warm parents now, so that no build and no import disturbs a job."""
+        kinds = dict.fromkeys((job.system, job.rules, share) for job, share in jobs)
         wanted = {
-            _sandbox_spec(job.system, job.rules, share): share
-            for (_, _, share), job in kinds.items()
+            self._prepared(system, rules, len(share.cores)): share for system, rules, share in kinds
         }
         sandboxes = {s: self._sandbox(s, share.cpus) for s, share in wanted.items()}
         for sandbox_spec, sandbox in sandboxes.items():
@@ -89,7 +89,7 @@ class Referee:
             table = self._table(job.dataset)
         task, answers = make_task(table, job, len(share.cores))
         spec = JobSpec(
-            entry=f"{_HARNESS}:call_solve",
+            entry=f"{HARNESS}:call_solve",
             argument=(job.system.program, job.seed),
             cpus=share.cpus,
             limit_s=job.limit_s,
@@ -99,9 +99,8 @@ class Referee:
             max_hand_in_bytes=hand_ins.size_cap(task),
             live=self._show is not None,
         )
-        return self.confine(
-            _sandbox_spec(job.system, job.rules, share), spec, pickle.dumps(task)
-        ), answers
+        sandbox_spec = self._prepared(job.system, job.rules, len(share.cores))
+        return self.confine(sandbox_spec, spec, task_bytes.encode(task)), answers
 
     def run_and_score(self, job: Job, share: Share) -> Record:
         started_at, load = datetime.now(UTC), os.getloadavg()[0]
@@ -138,7 +137,9 @@ class Referee:
             machine=this_machine(),
             provenance=self._provenance,
             core_wait_s=core_wait_s,
-            imported=imported_versions(outcome.report, job.rules.expose),
+            imported=imported_versions(
+                outcome.report, self._import_path(job, share), job.rules.expose
+            ),
         )
 
     def close(self) -> None:
@@ -155,6 +156,10 @@ class Referee:
     ) -> None:
         self.close()
 
+    def _import_path(self, job: Job, share: Share) -> list[str]:
+        folder = self._prepared(job.system, job.rules, len(share.cores)).environment
+        return [str(Environment(Path(folder)).site)] if folder else sys.path
+
     def _sandbox(self, sandbox_spec: SandboxSpec, cpus: tuple[int, ...]) -> Sandbox:
         with self._lock:
             if self._closed:
@@ -164,16 +169,6 @@ class Referee:
                     replace(sandbox_spec, hide=self._hide), cpus
                 )
             return self._sandboxes[sandbox_spec]
-
-
-def _sandbox_spec(system: System, rules: Rules, share: Share) -> SandboxSpec:
-    package = package_paths(system.package) if system.package else ()
-    return SandboxSpec(
-        guards=rules.guards,
-        threads=len(share.cores),
-        preload=(*system.preload, f"{_HARNESS}:warm_up"),
-        expose=(*rules.expose, *package),
-    )
 
 
 def _load(dataset: Dataset) -> Table:
@@ -194,6 +189,9 @@ def status_of(outcome: Outcome, scored: list[ScoredHandIn]) -> tuple[Status, str
 
 def without_local_paths(text: str) -> str:
     """Records are shared, and a traceback names the user's folders."""
+    environment = rf"{re.escape(str(environments_folder()))}/\w+"
+    text = re.sub(rf"{environment}/links/\w+/unpeeked/", "<unpeeked>/", text)
+    text = re.sub(rf"{environment}/", "<env>/", text)
     places = {str(PACKAGE): "<unpeeked>", sys.prefix: "<env>", sys.base_prefix: "<python>"}
     for folder, name in places.items():
         text = text.replace(f"{folder}/", f"{name}/") if folder != "/" else text

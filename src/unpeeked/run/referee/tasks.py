@@ -73,7 +73,7 @@ def make_task(table: Table, job: Job, cores: int) -> tuple[Task, Answers]:
     )
     if job.system.wants_folder:
         task = replace(task, settings={**task.settings, "folder": folder_for(task)})
-    metric = METRICS[job.metric]
+    metric = METRICS[job.metric].for_classes(() if labels is None else labels)
     codes = None if labels is None else {label_text(label): i for i, label in enumerate(labels)}
     constant = _constant_guess(y[everything], len(test), len(codes or ()), metric)
     return task, Answers(y[test], codes, metric, metric.compute(y[test], constant), shown)

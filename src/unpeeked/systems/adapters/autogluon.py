@@ -2,19 +2,24 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
+from autogluon.core.metrics import make_scorer
 from autogluon.core.models import AbstractModel
 from autogluon.tabular import TabularPredictor
 
-from unpeeked.core.metrics import METRICS
-from unpeeked.core.task import HandIn, Kind, Task
+from unpeeked.core.task import HandIn, Task
 from unpeeked.systems.adapters.features import codes_and_numbers
+from unpeeked.systems.adapters.target import Target, both_columns
 
 REVISION = 2
 PACKAGES = ("autogluon.tabular", "scikit-learn", "lightgbm", "xgboost", "catboost")
 # AutoGluon imports these in the middle of a fit, where they would eat into its budget.
 PRELOAD = ("lightgbm", "xgboost", "catboost", "sklearn.ensemble", "networkx")
+LEAST_BUDGET_S = 3
+LEAST_GRACE_S = 3
 randomised = True
 
 
@@ -24,17 +29,8 @@ def solve_as_revision_1(task: Task) -> Iterator[HandIn]:
 
 
 def solve(task: Task) -> Iterator[HandIn]:
-    classifying = task.kind is Kind.CLASSIFICATION
-    classes, codes = np.unique(task.y_train, return_inverse=True)
-    y = codes if classifying else task.y_train.to_numpy()
-    problem = "regression" if not classifying else "binary" if len(classes) == 2 else "multiclass"
-    # With a class of one row, every model fails AutoGluon's AUC of one class against the rest.
-    has_lone_row = np.bincount(codes).min() == 1
-    many_classes_auc = "roc_auc_ovo_macro" if has_lone_row else "roc_auc_ovr_macro"
-    metric = {
-        "roc_auc": "roc_auc" if problem == "binary" else many_classes_auc,
-        "rmsle": "rmse",
-    }.get(task.metric, task.metric)
+    target = Target(task)
+    problem = "binary" if target.is_binary else "multiclass" if target.is_classes else "regression"
 
     # The seed has three places: the split into training and validation rows, single models, and
     # bagged models.
@@ -42,10 +38,10 @@ def solve(task: Task) -> Iterator[HandIn]:
     AbstractModel.default_random_seed = task.seed
     bagging = {"model_random_seed": task.seed, **task.settings.get("ag_args_ensemble", {})}
     predictor = TabularPredictor(
-        "y", problem, metric, path="autogluon", verbosity=1, learner_kwargs=learner
+        "y", problem, _metric(target), path="autogluon", verbosity=1, learner_kwargs=learner
     )
     predictor.fit(
-        codes_and_numbers(task.X_train).assign(y=np.log1p(y) if task.metric == "rmsle" else y),
+        codes_and_numbers(task.X_train).assign(y=target.y),
         time_limit=task.budget_s,
         num_cpus=task.cores,
         num_gpus=0,
@@ -58,11 +54,26 @@ def solve(task: Task) -> Iterator[HandIn]:
         "fitted": predictor.model_names(),
         "failed": list(predictor.model_failures().get("model", [])),
     }
-    if METRICS[task.metric].needs_probabilities:
-        shares = predictor.predict_proba(X_test)
-        yield HandIn(None, shares.to_numpy(), list(classes[shares.columns]), notes)
-    elif classifying:
-        yield HandIn(classes[predictor.predict(X_test).to_numpy()], notes=notes)
-    else:
-        guess = predictor.predict(X_test).to_numpy()
-        yield HandIn(np.expm1(guess) if task.metric == "rmsle" else guess, notes=notes)
+    if not target.is_classes:
+        yield target.hand_in(predictor.predict(X_test), notes=notes)
+        return
+    shares = predictor.predict_proba(X_test)
+    guess = predictor.predict_from_proba(shares)
+    yield target.hand_in(guess, shares.to_numpy(), shares.columns, notes)
+
+
+def _metric(target: Target) -> Any:
+    name = target.metric.name
+    if name == "roc_auc" and not target.is_binary:
+        # With a class of one row, every model fails AutoGluon's AUC of one class against the rest.
+        has_lone_row = np.bincount(target.y).min() == 1
+        return "roc_auc_ovo_macro" if has_lone_row else "roc_auc_ovr_macro"
+    if name == "f1" and not target.is_binary:
+        return "f1_macro"
+    if name == "brier" or (name == "average_precision" and not target.is_binary):
+        return make_scorer(name, partial(_error, target), 0, False, needs_proba=True)
+    return name
+
+
+def _error(target: Target, truth: Any, shares: Any) -> float:
+    return target.error(truth, both_columns(shares))

@@ -1,6 +1,7 @@
 """Plain inputs for libraries that are particular about column names and types."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -38,6 +39,22 @@ def matrix(X: pd.DataFrame, fitted_on: pd.DataFrame) -> Array:
 def codes_and_numbers(X: pd.DataFrame) -> pd.DataFrame:
     """Categories named by their codes, free text as it is, and the rest as numbers or gaps."""
     return pd.DataFrame({name: _plain(column) for name, column in renamed(X).items()}, X.index)
+
+
+def one_hot() -> Any:
+    """A transformer that gives each category a column, and fills and marks the gaps in numbers."""
+    # Not every system's environment has scikit-learn.
+    from sklearn.compose import make_column_selector, make_column_transformer
+    from sklearn.impute import SimpleImputer
+    from sklearn.preprocessing import OneHotEncoder
+
+    return make_column_transformer(
+        (
+            OneHotEncoder(handle_unknown="ignore", max_categories=30, sparse_output=False),
+            make_column_selector(dtype_include="category"),
+        ),
+        remainder=SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True),
+    )
 
 
 def _plain(column: pd.Series) -> pd.Series | Array:

@@ -1,63 +1,93 @@
 """FLAML, as the study called it: a time budget, a metric and a seed."""
 
+import time
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 from flaml import AutoML
+from flaml.automl.model import CatBoostEstimator
 
-from unpeeked.core.metrics import METRICS
-from unpeeked.core.task import HandIn, Kind, Task
+from unpeeked.core.task import HandIn, Task
 from unpeeked.systems.adapters.features import codes_and_numbers, text_as_categories
+from unpeeked.systems.adapters.target import Target
 
-REVISION = 1
+REVISION = 2
 PACKAGES = ("flaml", "scikit-learn", "lightgbm", "xgboost", "catboost")
 # FLAML imports this in the middle of a fit, where it would eat into its budget.
 PRELOAD = ("catboost",)
 # Earlier records under this metric are of a FLAML that optimised macro F1.
 REVISED_METRICS = ("balanced_accuracy",)
+LEAST_BUDGET_S = 1
+LEAST_GRACE_S = 3
 randomised = True
+
+_KNOWN_TO_FLAML = ("accuracy", "log_loss", "mse", "rmse", "mae", "r2")
 
 
 def solve(task: Task) -> Iterator[HandIn]:
-    task = text_as_categories(task)
-    classifying = task.kind is Kind.CLASSIFICATION
-    classes, codes = np.unique(task.y_train, return_inverse=True)
-    y = codes if classifying else task.y_train.to_numpy()
-    metric = {
-        "balanced_accuracy": balanced_error,
-        "roc_auc": "roc_auc" if len(classes) == 2 else "roc_auc_ovr",
-        "rmsle": "rmse",
-    }.get(task.metric, task.metric)
-
     automl = AutoML()
+    automl.add_learner("catboost", _catboost_until(time.monotonic() + task.budget_s))
+    return _search(automl, task)
+
+
+def solve_as_revision_1(task: Task) -> Iterator[HandIn]:
+    """That one let a CatBoost trial run on past the budget."""
+    return _search(AutoML(), task)
+
+
+def _search(automl: AutoML, task: Task) -> Iterator[HandIn]:
+    task = text_as_categories(task)
+    target = Target(task)
     automl.fit(
         codes_and_numbers(task.X_train),
-        np.log1p(y) if task.metric == "rmsle" else y,
+        target.y,
         task=str(task.kind),
-        metric=metric,
+        metric=_metric(target),
         time_budget=task.budget_s,
         seed=task.seed,
         n_jobs=task.cores,
         verbose=0,
         **task.settings,
     )
-    X_test = codes_and_numbers(task.X_test)
-    notes = {"model": automl.best_estimator}
     if automl.model is None:
         raise RuntimeError("FLAML found no model within the budget.")
-    if METRICS[task.metric].needs_probabilities:
-        yield HandIn(None, automl.predict_proba(X_test), list(classes), notes)
-    elif classifying:
-        yield HandIn(classes[automl.predict(X_test)], notes=notes)
-    else:
-        guess = automl.predict(X_test)
-        yield HandIn(np.expm1(guess) if task.metric == "rmsle" else guess, notes=notes)
+    X_test = codes_and_numbers(task.X_test)
+    has_shares = target.is_classes and hasattr(automl.model.estimator, "predict_proba")
+    shares = automl.predict_proba(X_test) if has_shares else None
+    yield target.hand_in(automl.predict(X_test), shares, notes={"model": automl.best_estimator})
 
 
-def balanced_error(
-    X_val: Any, y_val: Any, estimator: Any, *_: Any, **__: Any
-) -> tuple[float, dict[str, float]]:
-    """FLAML has no balanced accuracy, but takes a function that gives a loss and what to log."""
-    metric = METRICS["balanced_accuracy"]
-    return metric.error(metric.compute(np.asarray(y_val), estimator.predict(X_val))), {}
+def _metric(target: Target) -> Any:
+    """FLAML's name for it, or else a function that gives a loss and what to log."""
+    if target.metric.name == "roc_auc":
+        return "roc_auc" if target.is_binary else "roc_auc_ovr"
+    if target.metric.name in _KNOWN_TO_FLAML:
+        return target.metric.name
+
+    def loss(X: Any, y: Any, estimator: Any, *_: Any, **__: Any) -> tuple[float, dict[str, float]]:
+        predict = (
+            estimator.predict_proba if target.metric.needs_probabilities else estimator.predict
+        )
+        return target.error(y, predict(X)), {}
+
+    return loss
+
+
+def _catboost_until(deadline: float) -> type:
+    """FLAML stops its other boosted trees for time, but lets CatBoost grow 8,192 in each fit."""
+    usual = CatBoostEstimator._callbacks
+    trees_kept = [0]
+
+    class TimedCatBoost(CatBoostEstimator):  # type: ignore[misc]
+        def fit(self, *rows: Any, **options: Any) -> float:
+            # The last fit, of the chosen model on all rows, may grow as large as any trial did.
+            self.least_trees = max(trees_kept) if options.get("is_retrain") else 0
+            CatBoostEstimator._callbacks = lambda *limits: [*usual(*limits), self]
+            seconds = super().fit(*rows, **options)
+            trees_kept.append(self.model.tree_count_)
+            return seconds
+
+        def after_iteration(self, progress: Any) -> bool:
+            return time.monotonic() < deadline or progress.iteration < self.least_trees
+
+    return TimedCatBoost

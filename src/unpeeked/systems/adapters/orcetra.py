@@ -32,14 +32,21 @@ class _Judge:
     """Orcetra's metric object: scores the selection rows and keeps the test rows' predictions."""
 
     def __init__(self, task: Task, classes: Array | None) -> None:
-        self.metric, self.classes = METRICS[task.metric], classes
+        self.classes = classes
         self.truth = np.asarray(task.y_select)
         self.kept = np.empty(len(task.X_test))
+        # A metric takes class codes, and the selection rows may have a class that training lacks.
+        self.labels = np.empty(0) if classes is None else np.union1d(classes, self.truth)
+        self.metric = METRICS[task.metric].for_classes(self.labels)
 
     def compute(self, _truth: object, predictions: Array) -> float:
         guess = predictions if self.classes is None else self.classes[predictions]
         self.kept = guess[-len(self.kept) :]
-        return self.metric.error(self.metric.compute(self.truth, guess[: len(self.truth)]))
+        truth, chosen = self._coded(self.truth), self._coded(guess[: len(self.truth)])
+        return self.metric.error(self.metric.compute(truth, chosen))
+
+    def _coded(self, values: Array) -> Array:
+        return values if self.classes is None else np.searchsorted(self.labels, values)
 
 
 def solve(task: Task) -> Iterator[HandIn]:

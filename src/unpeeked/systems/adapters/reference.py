@@ -3,29 +3,21 @@
 from collections.abc import Iterator
 
 import numpy as np
-from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
 
 from unpeeked.core.task import HandIn, Kind, Task
-from unpeeked.systems.adapters.features import codes_and_numbers, text_as_categories
+from unpeeked.systems.adapters.features import codes_and_numbers, one_hot, text_as_categories
 
 REVISION = 1
 PACKAGES = ("scikit-learn",)
+PRELOAD = ("sklearn.compose", "sklearn.impute")
 
 
 def solve(task: Task) -> Iterator[HandIn]:
     task = text_as_categories(task)
     X_train, X_test = codes_and_numbers(task.X_train), codes_and_numbers(task.X_test)
-    encode = make_column_transformer(
-        (
-            OneHotEncoder(handle_unknown="ignore", max_categories=30, sparse_output=False),
-            make_column_selector(dtype_include="category"),
-        ),
-        remainder=SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True),
-    )
+    encode = one_hot()
     if task.kind is Kind.REGRESSION:
         model = make_pipeline(encode, HistGradientBoostingRegressor(random_state=task.seed))
         logged = task.metric == "rmsle"

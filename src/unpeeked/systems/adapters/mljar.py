@@ -1,0 +1,60 @@
+# /// script
+# dependencies = [
+#     "mljar-supervised>=1.3,<1.4",
+#     # With pandas 3 parts of its search fail, and it goes on without them.
+#     "pandas<3",
+#     # Otherwise the newest NumPy would bring a Numba that no longer installs.
+#     "numba>=0.61",
+#     'xgboost-cpu; sys_platform != "darwin"',
+# ]
+# ///
+"""MLJAR, in the mode that its makers recommend for the best score. It takes no memory limit."""
+
+from collections.abc import Iterator
+
+from supervised import AutoML
+
+from unpeeked.core.task import HandIn, Task
+from unpeeked.systems.adapters.features import codes_and_numbers, text_as_categories
+from unpeeked.systems.adapters.target import Target
+
+REVISION = 1
+LEAST_BUDGET_S = 10
+LEAST_GRACE_S = 30
+randomised = True
+
+_KNOWN_TO_MLJAR = ("accuracy", "mse", "rmse", "mae", "r2")
+_FOR_TWO_CLASSES = {"roc_auc": "auc", "f1": "f1", "average_precision": "average_precision"}
+
+
+def solve(task: Task) -> Iterator[HandIn]:
+    task = text_as_categories(task)
+    target = Target(task)
+    problem = "binary_classification" if target.is_binary else "multiclass_classification"
+    automl = AutoML(
+        results_path="mljar",
+        total_time_limit=max(1, round(task.budget_s)),
+        ml_task=problem if target.is_classes else "regression",
+        eval_metric=_metric(target),
+        n_jobs=task.cores,
+        random_state=task.seed,
+        **{"mode": "Compete", "explain_level": 0, **task.settings},
+    )
+    automl.fit(codes_and_numbers(task.X_train), target.y)
+    answer = automl.predict_all(codes_and_numbers(task.X_test))
+    notes = {"model": automl._best_model.get_name(), "candidates": len(automl.get_leaderboard())}
+    if not target.is_classes:
+        yield target.hand_in(answer.prediction, notes=notes)
+        return
+    shares = answer[[f"prediction_{code}" for code in range(len(target.classes))]]
+    yield target.hand_in(answer.label, shares.to_numpy(), notes=notes)
+
+
+def _metric(target: Target) -> str:
+    name = target.metric.name
+    if target.is_binary and name in _FOR_TWO_CLASSES:
+        return _FOR_TWO_CLASSES[name]
+    if name in _KNOWN_TO_MLJAR:
+        return name
+    # It takes a function too, but with several classes none of its models can then be fitted.
+    return "logloss" if target.metric.needs_probabilities else "accuracy"

@@ -1,0 +1,50 @@
+"""The target as a framework is given it, and the way back to a hand-in."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from unpeeked.core.metrics import METRICS, Array
+from unpeeked.core.task import HandIn, Kind, Task
+
+
+class Target:
+    """`y` holds class codes, or numbers. Under rmsle it holds their logarithms, scored by rmse."""
+
+    def __init__(self, task: Task) -> None:
+        self.is_classes = task.kind is Kind.CLASSIFICATION
+        self._is_logged = task.metric == "rmsle"
+        self.classes: Array = np.empty(0)
+        self.y: Array = task.y_train.to_numpy()
+        if self.is_classes:
+            self.classes, self.y = np.unique(self.y, return_inverse=True)
+        elif self._is_logged:
+            self.y = np.log1p(self.y)
+        self.is_binary = len(self.classes) == 2
+        self.metric = METRICS["rmse" if self._is_logged else task.metric].for_classes(self.classes)
+
+    def error(self, truth: Any, guess: Any) -> float:
+        """For a framework that takes a function in place of a metric that it lacks."""
+        return self.metric.error(self.metric.compute(np.asarray(truth), np.asarray(guess)))
+
+    def hand_in(
+        self,
+        guess: Any = None,
+        shares: Any = None,
+        columns: Any = None,
+        notes: Mapping[str, Any] | None = None,
+    ) -> HandIn:
+        """`columns` has the class codes of `shares`, where the framework left a class out."""
+        if not self.is_classes:
+            numbers = np.asarray(guess, dtype=float)
+            return HandIn(np.expm1(numbers) if self._is_logged else numbers, notes=notes or {})
+        labels = None if guess is None else self.classes[np.asarray(guess, dtype=int)]
+        classes = self.classes if columns is None else self.classes[np.asarray(columns, dtype=int)]
+        return HandIn(labels, shares, list(classes), notes or {})
+
+
+def both_columns(shares: Any) -> Array:
+    """For two classes, some frameworks give only the second one's probability."""
+    table = np.asarray(shares, dtype=float).reshape(len(shares), -1)
+    return np.hstack([1 - table, table]) if table.shape[1] == 1 else table

@@ -1,0 +1,50 @@
+"""Calls uv, and turns its failures into our messages."""
+
+import os
+import platform
+import subprocess
+import sys
+from pathlib import Path
+
+from packaging.specifiers import SpecifierSet
+from uv import find_uv_bin
+
+from unpeeked.core.downloads import offline
+from unpeeked.core.errors import UnpeekedError
+
+# The referee's own code runs in the job's interpreter too.
+OLDEST_PYTHON = "3.11"
+_SIGNS_OF_NO_NETWORK = ("Failed to fetch", "Failed to download", "network was disabled", "offline")
+_MOST_LETTERS = 700
+
+
+def call_uv(*arguments: str | Path, folder: Path, failing: str) -> str:
+    """`folder` is empty, so that no project's settings apply. `failing` starts the message."""
+    options = ["--quiet", "--color=never", *(["--offline"] if offline() else [])]
+    done = subprocess.run(
+        [find_uv_bin(), *options, *arguments],
+        cwd=folder,
+        env={name: value for name, value in os.environ.items() if name != "UV_PYTHON"},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        # A job may run as another user, who must be able to read what is installed.
+        umask=0o022,
+    )
+    if done.returncode == 0:
+        return done.stdout
+    said = " ".join(word for word in done.stderr.split() if word.isascii() or word.isalnum())
+    fix = "Correct the requirements, or leave that system out."
+    if any(sign in said for sign in _SIGNS_OF_NO_NETWORK):
+        fix = "Check the network and uv's package index, and run the same command."
+        fix = "UNPEEKED_OFFLINE is set. Unset it for one run." if offline() else fix
+    reason = said.removeprefix("error: ")[:_MOST_LETTERS].rstrip(".")
+    raise UnpeekedError(f"{failing}. uv says: {reason}. {fix}")
+
+
+def python_request(versions: str) -> str:
+    """What to give uv's --python: our own interpreter, if it is one of these versions."""
+    if SpecifierSet(versions).contains(platform.python_version(), prereleases=True):
+        return sys.executable
+    return f"{versions},>={OLDEST_PYTHON}"

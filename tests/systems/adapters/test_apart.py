@@ -1,0 +1,26 @@
+"""The conformance suite on the frameworks that have environments of their own."""
+
+import os
+
+import pytest
+
+from unpeeked import UnpeekedError, check_system
+
+# A fixed and small amount of work keeps each job short, and lets the trial of the seed decide.
+LITTLE_WORK = {
+    "h2o": "{max_models:1,nfolds:0,include_algos:[DRF]}",
+    "mljar": "{mode:Explain,algorithms:[LightGBM],start_random_models:3}",
+    "tpot": "{generations:1,population_size:12,cv:3,search_space:linear-light}",
+}
+
+
+@pytest.mark.usefixtures("with_network")
+@pytest.mark.parametrize("name", LITTLE_WORK)
+def test_it_passes_the_conformance_suite(name):
+    try:
+        trials = check_system(name, f"+system.{name}.settings={LITTLE_WORK[name]}", budget_s=60)
+    except UnpeekedError as problem:
+        if os.environ.get("CI"):
+            raise
+        pytest.skip(str(problem))
+    assert [trial for trial in trials if not trial.passed] == []
