@@ -148,4 +148,4 @@ def tidy(errors, **columns):
 
 def read_results(file, **options):
     """pandas 2.3 crashes on a hash that starts like a huge number, such as 1e556781055737."""
-    return pd.read_csv(file, dtype={"key": str, "version": str}, **options)
+    return pd.read_csv(file, dtype={"key": str, "version": str, "predictions": str}, **options)

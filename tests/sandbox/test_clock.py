@@ -103,7 +103,8 @@ def test_cpu_time_includes_children_that_were_killed(race):
 
 def test_a_flood_of_hand_ins_is_counted_but_not_all_kept(race):
     record = race(contestant("for _ in range(700): yield 1 - right\nyield right"))
-    assert (record.score, record.hand_in_count, len(record.hand_ins)) == (1, 701, 500)
+    assert (record.score, record.hand_in_count) == (1, 701)
+    assert len(record.hand_ins) <= 500
 
 
 def test_importing_is_off_the_clock_and_has_its_own_limit(race):

@@ -19,11 +19,12 @@ from unpeeked.run.counting import Backlog, backlog_of
 from unpeeked.run.executors.local import run_locally
 from unpeeked.run.job import Job
 from unpeeked.run.plan import Plan
-from unpeeked.run.referee.referee import Referee
+from unpeeked.run.referee.referee import Finished, Referee
 from unpeeked.sandbox.core_claims import claimed_pool
 from unpeeked.store.journal import Journal
+from unpeeked.store.predictions import save_predictions
 from unpeeked.store.provenance import Provenance, new_run, this_machine
-from unpeeked.store.record import FORMAT, Record
+from unpeeked.store.record import FORMAT
 from unpeeked.store.status import Status
 
 
@@ -55,10 +56,12 @@ def run_jobs(backlog: Backlog, plan: Plan, folder: Path) -> None:
         closing(arriving) as records,
         tqdm(total=len(jobs), unit="job", smoothing=0.05, delay=1e-3) as progress,
     ):
-        for record in records:
+        for record, packed_predictions in records:
             is_rerun = record.key in backlog.reruns
             surroundings = plan.freshness.surroundings(systems[record.key])
             stored = replace(record, surroundings=surroundings, rerun=is_rerun)
+            if record.predictions:
+                _save(record.predictions, packed_predictions, folder, journal)
             journal.append(stored.to_json())
             if journal.disk_full:
                 halt.set()
@@ -68,6 +71,14 @@ def run_jobs(backlog: Backlog, plan: Plan, folder: Path) -> None:
             progress.update()
     if journal.disk_full:
         raise cannot_write(folder, OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)))
+
+
+def _save(name: str, packed_predictions: bytes, folder: Path, journal: Journal) -> None:
+    try:
+        save_predictions(folder, name, packed_predictions)
+    except OSError as problem:
+        journal.make_room(problem)
+        _save(name, packed_predictions, folder, journal)
 
 
 def check_systems(jobs: Sequence[Job]) -> None:
@@ -100,7 +111,7 @@ def _warn_of_other_machines(jobs: Sequence[Job], machines: Mapping[str, str]) ->
 
 def _on_this_machine(
     jobs: Sequence[Job], config: Config, run: Provenance, hide: list[str], halt: threading.Event
-) -> Generator[Record, None, None]:
+) -> Generator[Finished, None, None]:
     with (
         claimed_pool(config.workers, config.cores_per_job, config.executor.wait_s) as pool,
         Referee(run, hide) as referee,
@@ -115,7 +126,7 @@ def _on_a_cluster(
     hide: list[str],
     halt: threading.Event,
     machines: Mapping[str, str],
-) -> Generator[Record, None, None]:
+) -> Generator[Finished, None, None]:
     if not installed_version("distributed") or not installed_version("dask-jobqueue"):
         raise UnpeekedError(
             f"executor={config.executor.kind} needs Dask. Install unpeeked's [cluster] extra."

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from unpeeked.core.guarantees import Guarantee
+from unpeeked.sandbox.thinning import Kept
 
 SCRATCH = "/unpeeked/scratch"
 
@@ -68,4 +69,4 @@ class Outcome:
     peak_memory_mb: float = 0.0
     kill_lateness_s: float | None = None
     hand_in_count: int = 0
-    hand_ins: list[tuple[float, bytes]] = field(default_factory=list)
+    hand_ins: list[Kept] = field(default_factory=list)

@@ -9,6 +9,9 @@ _OUTPUTS = (
     "results.csv",
     "side_results.csv",
     "candidates.csv",
+    "hand_ins.csv",
+    "run.json",
+    "locks",
     "report.html",
     "verdict.json",
     "data.parquet",
@@ -27,10 +30,11 @@ def _outputs_below(top: str) -> Iterator[str]:
         journals = [name for name in names if _is_journal(Path(folder, name))]
         # The folder of journals itself may be what was exposed, or hold other things.
         only_journals = all(name in journals or name.startswith(".") for name in names)
-        if journals and only_journals and not inner and folder != top:
+        predictions = [name for name in inner if journals and name == "predictions"]
+        if journals and only_journals and inner == predictions and folder != top:
             yield folder
         else:
-            yield from (os.path.join(folder, name) for name in journals)
+            yield from (os.path.join(folder, name) for name in (*journals, *predictions))
         if "report.html" in names or _has_journals_below(folder):
             yield from (os.path.join(folder, name) for name in (*names, *inner) if name in _OUTPUTS)
 

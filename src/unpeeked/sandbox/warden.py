@@ -14,12 +14,11 @@ from unpeeked.sandbox import wire
 from unpeeked.sandbox.confinement import Confinement
 from unpeeked.sandbox.contestant import become_contestant
 from unpeeked.sandbox.messages import Ending, JobSpec, Outcome
+from unpeeked.sandbox.thinning import HandIns
 from unpeeked.sandbox.tree import Tree
 from unpeeked.sandbox.wire import Frame
 
 LOG_BYTES = 4000
-# Past these, a new hand-in takes the place of the one before it.
-KEPT_HAND_INS, KEPT_BYTES = 500, 256 << 20
 _FASTEST_GROWTH = 8 << 30  # Bytes a second. Memory is looked at sooner as it nears the cap.
 _MB = 1 << 20
 _REPORT_BYTES = 1 << 18
@@ -90,7 +89,7 @@ class _Watch:
         self.next_look = self.since + 0.02
         self.next_count = self.since
         self.cpu_before = self.queued_before = 0.0
-        self.kept_bytes = 0
+        self.hand_ins = HandIns()
         channel.setblocking(False)
         os.set_blocking(log, False)
 
@@ -180,14 +179,8 @@ class _Watch:
         os.close(self.data)
 
     def _keep(self, body: bytes) -> None:
-        if (now := time.monotonic()) >= self.deadline:
-            return
-        kept = self.outcome.hand_ins
-        if len(kept) >= KEPT_HAND_INS or self.kept_bytes > KEPT_BYTES:
-            self.kept_bytes -= len(kept.pop()[1])
-        kept.append((now - self.since, body))
-        self.kept_bytes += len(body)
-        self.outcome.hand_in_count += 1
+        if (now := time.monotonic()) < self.deadline:
+            self.hand_ins.add(now - self.since, body)
 
     def _exited(self) -> Ending | None:
         if (code := self.tree.exit_code) is None:
@@ -239,5 +232,6 @@ class _Watch:
         else:
             outcome.import_s = elapsed
         outcome.ending, outcome.log = ending, self.tail.decode(errors="replace")
+        outcome.hand_ins, outcome.hand_in_count = self.hand_ins.kept, self.hand_ins.count
         outcome.peak_memory_mb = self.tree.peak_bytes / _MB
         return outcome

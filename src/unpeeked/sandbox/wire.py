@@ -7,6 +7,7 @@ import struct
 from enum import IntEnum
 
 from unpeeked.sandbox.messages import Ending, Outcome
+from unpeeked.sandbox.thinning import Kept
 
 HEADER = struct.Struct("!BQ")
 
@@ -49,15 +50,15 @@ def receive_fd(peer: socket.socket) -> int:
 
 
 def send_outcome(peer: socket.socket, outcome: Outcome) -> None:
-    head = {**vars(outcome), "hand_ins": [at for at, _ in outcome.hand_ins]}
+    head = {**vars(outcome), "hand_ins": [(own.at_s, own.serial) for own in outcome.hand_ins]}
     send(peer, Frame.OUTCOME, json.dumps(head).encode())
-    for _, body in outcome.hand_ins:
-        send(peer, Frame.HAND_IN, body)
+    for own in outcome.hand_ins:
+        send(peer, Frame.HAND_IN, own.body)
 
 
 def finish_outcome(peer: socket.socket, first_body: bytes) -> Outcome:
     head = json.loads(first_body)
-    hand_ins = [(at, receive(peer)[1]) for at in head["hand_ins"]]
+    hand_ins = [Kept(at_s, receive(peer)[1], serial) for at_s, serial in head["hand_ins"]]
     return Outcome(**{**head, "ending": Ending(head["ending"]), "hand_ins": hand_ins})
 
 

@@ -78,13 +78,17 @@ class Journal:
         try:
             self._write(line)
         except OSError as problem:
-            if problem.errno not in (errno.ENOSPC, errno.EDQUOT) or self.disk_full:
-                raise cannot_write(self._file.parent, problem) from None
-            self.disk_full = True
-            self.close()
+            self.make_room(problem)
             self.append(entry)
         else:
             self._serial += 1
+
+    def make_room(self, problem: OSError) -> None:
+        """Gives up the spare space after a failed write, or raises if that cannot help."""
+        if problem.errno not in (errno.ENOSPC, errno.EDQUOT) or self.disk_full:
+            raise cannot_write(self._file.parent, problem) from None
+        self.disk_full = True
+        self.close()
 
     def close(self) -> None:
         self._spare.unlink(missing_ok=True)

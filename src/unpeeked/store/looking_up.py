@@ -13,14 +13,18 @@ from unpeeked.store.records import read_records
 _SHORTEST_KEY = 4
 
 
-def look_up(folder: Path, which: str | None) -> list[Record]:
-    """The records behind the folder's results, or a system's among them, or all of one key."""
+def records_folder(folder: Path) -> Path:
     # The runs of a --multirun share the records of the folder above theirs.
     places = (folder / "records", folder, folder.resolve().parent / "records")
     home = next((place for place in places if any(place.glob("*.jsonl"))), None)
     if home is None or not folder.is_dir():
         raise UnpeekedError(f"{folder} holds no records. Name the out= or records= of a run.")
-    records = list(read_records(home, notice))
+    return home
+
+
+def look_up(folder: Path, which: str | None) -> list[Record]:
+    """The records behind the folder's results, or a system's among them, or all of one key."""
+    records = list(read_records(records_folder(folder), notice))
     shown = _behind_results(records, folder / "results.csv")
     if which is None:
         return shown

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import ConfigDict, TypeAdapter, with_config
 
 from unpeeked.store.provenance import Machine, Provenance
-from unpeeked.store.status import Status
+from unpeeked.store.status import HEALTHY_ENDINGS, Status
 
 # Format 2 adds the fields that have defaults after `neighbour_s`. Format 1 is read as it is.
 FORMAT = 2
@@ -22,6 +22,8 @@ class ScoredHandIn:
     notes: dict[str, Any] = field(default_factory=dict)
     message: str = ""
     hits: str | None = None
+    # Its place among all that the job handed in, from 0. Format 1 has none.
+    serial: int | None = None
 
 
 @with_config(ConfigDict(extra="forbid"))
@@ -56,6 +58,7 @@ class Record:
     imported: dict[str, str] | None = None
     surroundings: dict[str, str] | None = None
     rerun: bool = False
+    predictions: str | None = None
 
     @property
     def stopped(self) -> bool:
@@ -65,7 +68,7 @@ class Record:
     @property
     def has_failed(self) -> bool:
         """It has no score, or it crashed after a hand-in."""
-        return self.status is not Status.OK or self.ending not in ("finished", "stopped")
+        return self.status is not Status.OK or self.ending not in HEALTHY_ENDINGS
 
     @property
     def is_set_up_fault(self) -> bool:

@@ -2,6 +2,8 @@
 
 from enum import StrEnum
 
+HEALTHY_ENDINGS = ("finished", "stopped")
+
 
 class Status(StrEnum):
     OK = "ok"

@@ -16,6 +16,7 @@ from unpeeked.core.output import notice
 from unpeeked.run.executors import node
 from unpeeked.run.executors.connect import Supply
 from unpeeked.run.job import Job
+from unpeeked.run.referee.referee import Finished
 from unpeeked.store.record import Record
 
 # Seldom, since on a workstation the driver and the scheduler take their CPU time from the jobs.
@@ -80,19 +81,19 @@ class Driver:
 
     def run(
         self, jobs: Sequence[Job], machines: Mapping[str, str], halt: threading.Event
-    ) -> Generator[Record, None, None]:
+    ) -> Generator[Finished, None, None]:
         backlog, awaited = BatchQueue(batches(jobs), machines), {job.key for job in jobs}
         inbox, idle_since = Queue(self._requirements.channel, self._client), time.monotonic()
         try:
             while awaited and not halt.is_set():
                 self._roll_call()
                 landed = [future for future in self._flying if future.done()]
-                for text in inbox.get(batch=True):
+                for text, packed_predictions in inbox.get(batch=True):
                     record = Record.from_json(json.loads(text))
                     # A node lost just after sending a record makes its job run twice.
                     if record.key in awaited:
                         awaited.remove(record.key)
-                        yield record
+                        yield Finished(record, bytes(packed_predictions))
                 for future in landed:
                     del self._flying[future]
                     _raise_if_failed(future)

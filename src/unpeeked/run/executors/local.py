@@ -8,9 +8,8 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 
 from unpeeked.run.job import Job
-from unpeeked.run.referee.referee import Referee
+from unpeeked.run.referee.referee import Finished, Referee
 from unpeeked.sandbox.cores import Pool, Share
-from unpeeked.store.record import Record
 
 
 class Crowding:
@@ -39,19 +38,20 @@ class Crowding:
 
 def run_locally(
     jobs: Sequence[Job], referee: Referee, pool: Pool, halt: threading.Event
-) -> Generator[Record, None, None]:
+) -> Generator[Finished, None, None]:
     """Yields records as they come. Once `halt` is set, only the running jobs are finished."""
     crowding = Crowding()
 
-    def run_and_score(job: Job, share: Share) -> Record:
+    def finish(job: Job, share: Share) -> Finished:
         with crowding.watch() as seconds:
-            record = referee.run_and_score(job, share)
-        return dataclasses.replace(record, neighbour_s=min(seconds[0], record.wall_s))
+            record, packed = referee.finish(job, share)
+        neighbour_s = min(seconds[0], record.wall_s)
+        return Finished(dataclasses.replace(record, neighbour_s=neighbour_s), packed)
 
     idle = list(range(len(pool.shares)))
-    running: dict[Future[Record], int] = {}
+    running: dict[Future[Finished], int] = {}
 
-    def collect() -> Iterator[Record]:
+    def collect() -> Iterator[Finished]:
         done = wait(running, return_when=FIRST_COMPLETED).done
         # Records first: one worker's error must not lose another's finished job.
         for future in sorted(done, key=lambda future: future.exception() is not None):
@@ -69,7 +69,7 @@ def run_locally(
             if halt.is_set():
                 break
             worker = idle.pop(0)
-            running[threads.submit(run_and_score, job, pool.share(worker, job.cores))] = worker
+            running[threads.submit(finish, job, pool.share(worker, job.cores))] = worker
         while running:
             yield from collect()
         on_failure.pop_all()

@@ -57,7 +57,7 @@ def requirements_for(
 
 def software(packages: set[str]) -> dict[str, str | None]:
     code = hashlib.sha256()
-    for part in ("core", "data", "systems", "sandbox", "run/referee"):
+    for part in ("core", "data", "systems", "sandbox", "store", "run/referee"):
         for file in sorted((PACKAGE / part).rglob("*.py")):
             code.update(file.read_bytes())
     shared = packages | {"numpy", "pandas", "scipy", "scikit-learn"}
@@ -136,7 +136,7 @@ def run_batch(packed: bytes, name: str) -> None:
     # A second attempt skips these, so that a contestant's crash is not tried again.
     sent: list[str] = list(client.get_metadata(progress, default=[]))
     jobs = [job for job in pickle.loads(packed) if job.key not in sent]
-    for record in run_locally(jobs, node.referee, node.pool, threading.Event()):
-        outbox.put(json.dumps(record.to_json()))
+    for record, packed_predictions in run_locally(jobs, node.referee, node.pool, threading.Event()):
+        outbox.put([json.dumps(record.to_json()), packed_predictions])
         sent.append(record.key)
         client.set_metadata(progress, sent)

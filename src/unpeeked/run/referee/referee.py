@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from functools import cache, lru_cache
 from pathlib import Path
 from types import TracebackType
-from typing import Self
+from typing import NamedTuple, Self
 
 from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.guarantees import in_force
@@ -39,6 +39,13 @@ _WITHOUT_A_HAND_IN = {
     Ending.IMPORT_TIMEOUT: (Status.IMPORT_TIMEOUT, "importing took longer than import_limit_s"),
     Ending.GARBLED: (Status.GARBLED, "the job wrote something other than a hand-in to its channel"),
 }
+
+
+class Finished(NamedTuple):
+    """A job's record, and the content of the file of predictions that it names."""
+
+    record: Record
+    packed_predictions: bytes
 
 
 class Referee:
@@ -103,14 +110,20 @@ class Referee:
         return self.confine(sandbox_spec, spec, task_bytes.encode(task)), answers
 
     def run_and_score(self, job: Job, share: Share) -> Record:
+        return self.finish(job, share).record
+
+    def finish(self, job: Job, share: Share) -> Finished:
         started_at, load = datetime.now(UTC), os.getloadavg()[0]
         watch = CoreWatch(share.cpus)
         outcome, answers = self.run_job(job, share)
         core_wait_s = watch.waited_s(outcome)
-        scored = [scoring.score(*h, answers, job.system.keep_hits) for h in outcome.hand_ins]
+        scored = [scoring.score(h, answers, job.system.keep_hits) for h in outcome.hand_ins]
         status, message = status_of(outcome, scored)
         clean = status is Status.OK and outcome.ending is Ending.FINISHED
-        return Record(
+        kept = None
+        if status is Status.OK:
+            kept = scoring.predictions_to_keep(outcome.hand_ins[-1], answers)
+        record = Record(
             key=job.key,
             job=job.identity(),
             dataset=job.dataset.name,
@@ -140,7 +153,9 @@ class Referee:
             imported=imported_versions(
                 outcome.report, self._import_path(job, share), job.rules.expose
             ),
+            predictions=kept.hash() if kept else None,
         )
+        return Finished(record, kept.pack() if kept else b"")
 
     def close(self) -> None:
         with self._lock:

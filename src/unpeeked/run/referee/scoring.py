@@ -2,6 +2,8 @@
 
 import base64
 import math
+from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
@@ -9,6 +11,8 @@ from unpeeked.core.labels import as_float
 from unpeeked.core.metrics import Array
 from unpeeked.run.referee.hand_ins import Received, decode
 from unpeeked.run.referee.tasks import Answers
+from unpeeked.sandbox.thinning import Kept
+from unpeeked.store.predictions import Predictions
 from unpeeked.store.record import ScoredHandIn
 from unpeeked.store.status import Status
 
@@ -20,11 +24,12 @@ class _Unscorable(Exception):
         self.status, self.reason = status, reason
 
 
-def score(at_s: float, body: bytes, answers: Answers, keep_hits: bool) -> ScoredHandIn:
+def score(hand_in: Kept, answers: Answers, keep_hits: bool) -> ScoredHandIn:
+    scored = partial(ScoredHandIn, hand_in.at_s, serial=hand_in.serial)
     try:
-        received = decode(body)
+        received = decode(hand_in.body)
     except ValueError as problem:
-        return ScoredHandIn(at_s, Status.GARBLED, message=f"unreadable hand-in: {problem}"[:300])
+        return scored(Status.GARBLED, message=f"unreadable hand-in: {problem}"[:300])
     try:
         guess = predictions_in(received, answers)
         with np.errstate(over="ignore"):
@@ -32,11 +37,23 @@ def score(at_s: float, body: bytes, answers: Answers, keep_hits: bool) -> Scored
         if not math.isfinite(value):
             raise _Unscorable(Status.NOT_FINITE, "the predictions are too large to score")
     except _Unscorable as fault:
-        return ScoredHandIn(at_s, fault.status, notes=received.notes, message=fault.reason[:300])
+        return scored(fault.status, notes=received.notes, message=fault.reason[:300])
     hits = None
     if keep_hits and answers.codes is not None and guess.ndim == 1:
         hits = base64.b64encode(np.packbits(guess == answers.truth).tobytes()).decode()
-    return ScoredHandIn(at_s, Status.OK, value, received.notes, hits=hits)
+    return scored(Status.OK, value, received.notes, hits=hits)
+
+
+def predictions_to_keep(hand_in: Kept, answers: Answers) -> Predictions:
+    """Of a hand-in that has a score. A part that the metric did not need is kept if it is sound."""
+    received = decode(hand_in.body)
+    values = probabilities = None
+    with suppress(_Unscorable):
+        values = answers.in_own_order(_values(received, answers))
+    if answers.codes is not None:
+        with suppress(_Unscorable):
+            probabilities = answers.in_own_order(_probabilities(received, answers, answers.codes))
+    return Predictions(values, probabilities)
 
 
 def predictions_in(received: Received, answers: Answers) -> Array:
@@ -50,7 +67,13 @@ def _as_handed_in(received: Received, answers: Answers) -> Array:
         or (received.values is None and received.probabilities is not None)
     ):
         shares = _probabilities(received, answers, answers.codes)
-        return shares if answers.metric.needs_probabilities else shares.argmax(axis=1)
+        if answers.metric.needs_probabilities:
+            return shares / shares.sum(axis=1, keepdims=True)
+        return shares.argmax(axis=1)
+    return _values(received, answers)
+
+
+def _values(received: Received, answers: Answers) -> Array:
     if received.values is None:
         raise _Unscorable(Status.NO_HAND_IN, "the hand-in holds no predictions")
     values = _checked(received.values, answers.truth.shape, "predictions")
@@ -84,7 +107,7 @@ def _probabilities(received: Received, answers: Answers, codes: dict[str, int]) 
     if (given < 0).any() or (abs(given.sum(axis=1) - 1) > _PROBABILITY_SLACK).any():
         raise _Unscorable(Status.BAD_PROBABILITIES, "probabilities must be >= 0 and sum to 1")
     shares = np.zeros((len(given), len(codes)))
-    shares[:, columns] = given / given.sum(axis=1, keepdims=True)
+    shares[:, columns] = given
     return shares
 
 

@@ -11,7 +11,7 @@ from unpeeked.core.protocol import Selection
 from unpeeked.core.task import Task
 from unpeeked.data.encoding import class_labels, encode_features
 from unpeeked.data.splits import hold_out, split_rows
-from unpeeked.data.table import Table
+from unpeeked.data.table import Table, is_category
 from unpeeked.run.job import Job
 from unpeeked.run.referee.row_order import secret_order
 from unpeeked.systems.adapters.executable import folder_for
@@ -73,13 +73,18 @@ def make_task(table: Table, job: Job, cores: int) -> tuple[Task, Answers]:
     )
     if job.system.wants_folder:
         task = replace(task, settings={**task.settings, "folder": folder_for(task)})
-    metric = METRICS[job.metric].for_classes(() if labels is None else labels)
+    metric = metric_on(table, job.metric)
     codes = None if labels is None else {label_text(label): i for i, label in enumerate(labels)}
-    constant = _constant_guess(y[everything], len(test), len(codes or ()), metric)
+    constant = constant_guess(y[everything], len(test), len(codes or ()), metric)
     return task, Answers(y[test], codes, metric, metric.compute(y[test], constant), shown)
 
 
-def _constant_guess(known: Array, rows: int, classes: int, metric: Metric) -> Array:
+def metric_on(table: Table, name: str) -> Metric:
+    """The table's own labels say which class is the positive one, under any encoding."""
+    return METRICS[name].for_classes(table.y.cat.categories if is_category(table.y) else ())
+
+
+def constant_guess(known: Array, rows: int, classes: int, metric: Metric) -> Array:
     if not classes:
         return np.full(rows, known.mean())
     shares = np.bincount(known, minlength=classes) / len(known)
