@@ -52,3 +52,5 @@ analysis:
   fewest_bias_tables: 10
   equivalence_margin: 0.05
   overrun_ratio: 1.5
+  elo_resamples: 200
+  elo_anchor: random_forest

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import combinations
 from math import comb
 from typing import Any
@@ -22,8 +23,10 @@ from unpeeked.compare.counting import (
 )
 from unpeeked.compare.formats import Format
 from unpeeked.compare.paired import paired_tests
+from unpeeked.compare.ratings import MOST_SYSTEMS, elo_ratings, win_rates
+from unpeeked.compare.row_gate import RowDifference
 from unpeeked.compare.runs import SPLIT
-from unpeeked.compare.standings import standings
+from unpeeked.compare.standings import friedman, standings
 from unpeeked.compare.verdict import verdict
 from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.labels import look_alikes
@@ -51,6 +54,25 @@ class Audit:
     # With several budgets, this audit is the largest one's, and these are all of them.
     by_budget: dict[float, "Audit"] = field(default_factory=dict)
     formats: list[Format] = field(default_factory=list)
+    board: Board | None = None
+    # The `key`, `at_s` and `score` of each hand-in, where they are known.
+    hand_ins: pd.DataFrame | None = None
+    # On one table with stored predictions: the paired intervals over its test rows.
+    row_pairs: list[RowDifference] = field(default_factory=list)
+
+    @cached_property
+    def win_rates(self) -> pd.DataFrame:
+        """The per cent of data sets on which the row's system beats the column's, best first."""
+        if self.board is None or len(self.systems) > MOST_SYSTEMS:
+            return pd.DataFrame()
+        return win_rates(self.board).loc[self.systems.system, self.systems.system]
+
+    @cached_property
+    def friedman(self) -> dict[str, float] | None:
+        """Friedman's test needs three systems, and more than one data set."""
+        if self.board is None or len(self.systems) < 3 or self.n_datasets < 2:
+            return None
+        return {name: float(v) for name, v in friedman(self.board, self.board.standards).items()}
 
     @property
     def failed(self) -> bool:
@@ -69,6 +91,8 @@ class Audit:
             "pairs": _records(self.pairs),
             "ranking": list(self.systems.system),
             "ranking_survives": self.ranking_survives,
+            "friedman": self.friedman,
+            "win_rates": dict(zip(self.win_rates.index, _records(self.win_rates), strict=True)),
             "notes": self.notes,
         }
         if self.formats:
@@ -116,6 +140,7 @@ def _audit_one_budget(
         runs=runs,
         ranking_survives=survives,
         notes=list(_notes(runs, systems, keep)),
+        board=board,
     )
 
 
@@ -151,6 +176,8 @@ def _systems_table(
     is_timed = (runs.wall_s.notna() & runs.budget_s.notna()).groupby(runs.system).any()
     for count in _CLOCK_COUNTS:
         table[count] = table[count].astype(object).where(is_timed, None)
+    table = table.join(elo_ratings(board))
+    table["median_infer_s"] = by_system.infer_s.median()
     # The name comes last, so that the order of the file's rows never decides.
     order = table[["mean_rank", "wins", "regret"]].round(9)
     order = order.sort_values([*order, "system"], ascending=[True, False, True, True])
@@ -195,6 +222,8 @@ def _notes(runs: pd.DataFrame, systems: pd.DataFrame, keep: str) -> Iterator[str
             "With this many systems, only the leader is tested against each of the others. The "
             f"tests are corrected for all {comb(len(systems), 2):,} pairs, since any could lead."
         )
+    if len(systems) > MOST_SYSTEMS:
+        yield f"Elo ratings and pairwise win rates are left out above {MOST_SYSTEMS} systems."
     if len(sizeless := runs.metric[~runs.has_size].dropna().unique()):
         yield (
             f"The perfect score of {listed(sizeless)} is not known, so only ranks and signs are "

@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 from decimal import Decimal
 from enum import StrEnum
+from typing import Any
 
 import numpy as np
 
-from unpeeked.compare.intervals import Estimate
-
-_NO_ESTIMATE = Estimate(np.nan, np.nan, np.nan)
+from unpeeked.compare.intervals import NO_ESTIMATE, Estimate
 
 
 class Verdict(StrEnum):
@@ -25,7 +24,7 @@ class Verdict(StrEnum):
 class ClaimRuling:
     verdict: Verdict
     reason: str
-    estimate: Estimate = _NO_ESTIMATE
+    estimate: Estimate = NO_ESTIMATE
 
 
 def at_claimed_precision(claimed: str, measured: Estimate) -> ClaimRuling:
@@ -43,3 +42,31 @@ def against_interval(claimed: float, no_effect: float, measured: Estimate) -> Cl
     return ClaimRuling(
         Verdict.CONSISTENT, "the interval holds the claim and excludes no effect", measured
     )
+
+
+def claim_entry(name: str, claimed: float, ruling: ClaimRuling) -> dict[str, Any]:
+    """The start of a claim's entry in claims.json."""
+    measured, low, high = map(_number, ruling.estimate)
+    return {
+        "id": name,
+        "claimed": _number(claimed),
+        "measured": measured,
+        "verdict": str(ruling.verdict),
+        "low": low,
+        "high": high,
+        "reason": ruling.reason,
+    }
+
+
+def outcome_metrics(entries: list[dict[str, Any]], primary: str) -> dict[str, Any]:
+    """What `dvc metrics show` gives: the primary outcome, and every verdict."""
+    first = next(entry for entry in entries if entry["id"] == primary)
+    return {
+        "primary": {name: first[name] for name in ("id", "measured", "low", "high")},
+        "verdict": {entry["id"]: entry["verdict"] for entry in entries},
+    }
+
+
+def _number(value: float) -> float | None:
+    """Rounded so that the last bits of a float cannot change a committed file."""
+    return float(f"{value:.10g}") if np.isfinite(value) else None

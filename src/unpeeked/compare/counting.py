@@ -6,8 +6,7 @@ import pandas as pd
 from unpeeked.compare.runs import RUN, SPLIT
 from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.protocol import Deadline
-
-_HEALTHY_ENDINGS = ("finished", "stopped")
+from unpeeked.store.status import HEALTHY_ENDINGS
 
 
 def by_budget(runs: pd.DataFrame) -> dict[float, pd.DataFrame]:
@@ -74,7 +73,7 @@ def imputed_note(runs: pd.DataFrame) -> list[str]:
 
 def crash_notes(runs: pd.DataFrame) -> list[str]:
     """A search that dies after its first hand-in has a score, and would look healthy."""
-    crashed = runs[runs.score.notna() & runs.ending.notna() & ~runs.ending.isin(_HEALTHY_ENDINGS)]
+    crashed = runs[runs.score.notna() & runs.ending.notna() & ~runs.ending.isin(HEALTHY_ENDINGS)]
     return [
         f"{system} crashed after a hand-in in {len(own)} of {(runs.system == system).sum()} runs, "
         f"and is scored on what it had handed in. The first crash: {_cause(own.iloc[0])}"

@@ -36,6 +36,8 @@ class Duel:
     system: str
     reference: str
     notes: list[str]
+    # Each of the two systems' runs once. One that was late has no error.
+    runs: pd.DataFrame
 
     def differences(self) -> pd.DataFrame:
         """A row for each data set. Each difference is above 0 where the system is better."""
@@ -82,7 +84,8 @@ def make_duel(
     late = with_lateness(runs, grace_s).late & ~capped & runs.error.notna()
     if late.any():
         notes.append(f"{plural(late.sum(), 'run')} passed the budget and grace, and so failed.")
-    board = make_board(runs.assign(error=runs.error.mask(late)), standards)
+    in_time = runs.assign(error=runs.error.mask(late))
+    board = make_board(in_time, standards)
     datasets, scored = board.errors.index, board.has_score(system, reference)
     if not scored.any():
         raise UnfairComparison(
@@ -91,7 +94,7 @@ def make_duel(
         )
     if not scored.all():
         notes.append(f"Neither has a score on {listed(datasets[~scored])}, which is left out.")
-    return Duel(board.only(datasets[scored]), system, reference, [*notes, *_doubts(runs)])
+    return Duel(board.only(datasets[scored]), system, reference, [*notes, *_doubts(runs)], in_time)
 
 
 def _check_names(runs: pd.DataFrame, system: str, reference: str) -> None:

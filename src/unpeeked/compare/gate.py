@@ -43,7 +43,7 @@ def hold_gate(duel: Duel, margin: float, rule: Rule = Rule.MEAN) -> Gate:
     if len(table) < FEWEST_DATASETS:
         raise UnfairComparison(
             f"There are too few data sets with a score: {len(table)}, and the gate needs "
-            f"{FEWEST_DATASETS}. Folds of one are no independent evidence; add tables to data=."
+            f"{FEWEST_DATASETS}. Add tables to data=, or race on one table alone."
         )
     notes = list(duel.notes)
     if not duel.board.has_size.all():

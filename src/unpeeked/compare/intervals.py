@@ -1,5 +1,6 @@
 """Estimates with confidence intervals."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +30,9 @@ class Estimate(NamedTuple):
         return self.low <= value <= self.high
 
 
+NO_ESTIMATE = Estimate(np.nan, np.nan, np.nan)
+
+
 def rate(count: float, total: int, standards: Standards) -> Estimate:
     """A percentage, with Wilson's interval."""
     low, high = proportion_confint(count, total, standards.alpha, method="wilson")
@@ -42,8 +46,14 @@ def mean(values: ArrayLike, standards: Standards) -> Estimate:
     centre = float(sample.mean()) if len(sample) else np.nan
     if len(sample) < 2:
         return Estimate(centre, np.nan, np.nan)
-    half = stats.t.ppf(1 - standards.alpha / 2, len(sample) - 1) * stats.sem(sample)
+    standard_error = sample.std(ddof=1) / np.sqrt(len(sample))
+    half = t_quantile(1 - standards.alpha / 2, len(sample) - 1) * standard_error
     return Estimate(centre, centre - float(half), centre + float(half))
+
+
+@cache
+def t_quantile(share: float, degrees_of_freedom: int) -> float:
+    return float(stats.t.ppf(share, degrees_of_freedom))
 
 
 def paired_bootstrap(differences: ArrayLike, standards: Standards) -> Estimate:

@@ -96,7 +96,7 @@ def detectable_difference(differences: pd.Series, alpha: float) -> float:
     n = len(differences)
     if n < 2 or 2.0 ** (1 - n) > alpha or not differences.std() > 0:
         return np.nan
-    quantiles = stats.t.ppf([1 - alpha / 2, POWER], n - 1).sum()
+    quantiles = intervals.t_quantile(1 - alpha / 2, n - 1) + intervals.t_quantile(POWER, n - 1)
     return float(quantiles * differences.std() / np.sqrt(n * _LEAST_EFFICIENCY))
 
 

@@ -1,6 +1,6 @@
 """The ruling on a comparison that was registered before it ran."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
@@ -9,8 +9,12 @@ import pandas as pd
 
 from unpeeked.compare.duel import Duel, UnfairComparison, make_duel
 from unpeeked.compare.gate import hold_gate
+from unpeeked.compare.row_gate import RowDifference
 from unpeeked.core.standards import Standards
 from unpeeked.store.registrations import Registration
+
+# A registration on one table that lacks this rule asks only for a gap above its bar.
+ON_ROWS = "paired over rows"
 
 
 class RegistrationOutcome(StrEnum):
@@ -35,9 +39,15 @@ class RegistrationRuling:
 
 
 def rule_on(
-    registration: Registration, terms: Mapping[str, Any], runs: pd.DataFrame
+    registration: Registration,
+    terms: Mapping[str, Any],
+    runs: pd.DataFrame,
+    on_rows: Callable[[Duel], RowDifference] | None = None,
 ) -> RegistrationRuling:
-    """On one data set the bar is in the metric's units; on several it is scale-free."""
+    """On one data set the bar is in the metric's units; on several it is scale-free.
+
+    `on_rows` compares the two on their test rows, for a registration that asks for that.
+    """
     runs = runs[runs.system.isin([registration.system, registration.reference])]
     if deviation := _deviation(registration, terms, runs):
         return RegistrationRuling(RegistrationOutcome.DEVIATES, deviation, registration)
@@ -45,7 +55,11 @@ def rule_on(
         # The default standards, since no later setting may move a registered ruling.
         duel = make_duel(runs, registration.system, registration.reference, Standards())
         on_one = len(registration.terms["data"]) == 1
-        cleared, reason = (_on_one if on_one else _on_several)(duel, registration.bar)
+        if on_rows and registration.terms.get("rule") == ON_ROWS:
+            found = on_rows(duel)
+            cleared, reason = found.clears(registration.bar), found.ruling(registration.bar)
+        else:
+            cleared, reason = (_on_one if on_one else _on_several)(duel, registration.bar)
         reason = " ".join([reason, *duel.notes])
     except UnfairComparison as unfair:
         cleared, reason = False, str(unfair)

@@ -38,6 +38,8 @@ NUMBER_COLUMNS = (
     # The error of always predicting the commonest class, or the mean.
     "constant_error",
     "wall_s",
+    # The time for predicting, where a file gives it apart from the time for training.
+    "infer_s",
     "budget_s",
     "grace_s",
     # For how long something else kept the run from its cores.
@@ -57,9 +59,16 @@ FLAG_COLUMNS = {
 
 def runs_table(columns: pd.DataFrame) -> pd.DataFrame:
     """Gives each column its type, and adds those that are absent. Other columns are kept."""
-    absent = [name for name in (*TEXT_COLUMNS, *NUMBER_COLUMNS) if name not in columns]
     types = dict.fromkeys(TEXT_COLUMNS, object) | dict.fromkeys(NUMBER_COLUMNS, float)
-    runs = columns.assign(**dict.fromkeys(absent, np.nan)).astype(types)
+    runs = columns.copy(deep=False)
+    for name, dtype in types.items():
+        if name in runs and runs[name].notna().any():
+            runs[name] = runs[name].astype(dtype)
+        else:
+            # Converting a column of gaps would make a Python object for each.
+            gaps = np.empty(len(runs), dtype)
+            gaps.fill(np.nan)
+            runs[name] = pd.Series(gaps, runs.index, dtype)
     for name, default in FLAG_COLUMNS.items():
         runs[name] = (
             runs[name].astype("boolean").fillna(default).astype(bool) if name in runs else default
@@ -69,7 +78,8 @@ def runs_table(columns: pd.DataFrame) -> pd.DataFrame:
             raise UnpeekedError(f"A run has no {name}. Fill or remove its row.")
     if (runs.score.isna() != runs.error.isna()).any():
         raise ValueError("A run must have both a score and an error, or neither.")
-    return runs.astype({"repeat": str, "fold": str}).reset_index(drop=True)
+    runs[["repeat", "fold"]] = runs[["repeat", "fold"]].astype(str)
+    return runs.reset_index(drop=True)
 
 
 def runs_from_results(results: pd.DataFrame) -> pd.DataFrame:

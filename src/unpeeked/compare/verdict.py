@@ -46,15 +46,12 @@ def _on_one_data_set(systems: pd.DataFrame, splits: int) -> Iterator[str]:
     who = f"{leaders[0]} has" if len(leaders) == 1 else f"{' and '.join(leaders[:5])} share"
     if splits > 1 and systems.datasets_failed.any():
         yield f"{who} the first place on this one data set, where a failed split loses."
-        yield f"Its {splits} splits share rows, so they are no independent evidence."
-    elif splits > 1:
-        yield f"{who} the best mean score on this one data set."
-        yield f"Its {splits} splits share rows,"
-        yield "so they show spread and are no independent evidence."
     else:
-        yield f"{who} the best score on this one data set."
-        yield "One split gives no measure of chance; more repeats or folds would show the spread."
-    yield "No test is possible, and nothing follows for other data sets."
+        yield f"{who} the best {'mean ' if splits > 1 else ''}score on this one data set."
+    if splits > 1:
+        yield f"Its {splits} splits share rows, so they are no independent evidence."
+    yield "The scores alone do not show whether that is more than chance,"
+    yield "and nothing follows for other data sets."
 
 
 def _on_several_data_sets(systems: pd.DataFrame, tests: pd.DataFrame) -> Iterator[str]:

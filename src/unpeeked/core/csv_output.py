@@ -11,13 +11,12 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 def write_csv(file: Path, table: pd.DataFrame) -> None:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    texts = {
-        name: column.map(_escape_formula)
-        for name, column in table.items()
-        if column.dtype == object
-    }
+    safe = table.rename(columns=_escape_formula)
+    for place, dtype in enumerate(table.dtypes):
+        if pd.api.types.is_object_dtype(dtype):
+            safe.isetitem(place, table.iloc[:, place].map(_escape_formula))
     with replacing(file) as draft:
-        table.assign(**texts).to_csv(draft, index=False, lineterminator="\n", errors="replace")
+        safe.to_csv(draft, index=False, lineterminator="\n", errors="replace")
 
 
 def unescape_formula(text: str) -> str:

@@ -19,6 +19,9 @@ class Standards:
     fewest_bias_tables: Annotated[int, Gt(0)] = 10
     equivalence_margin: Annotated[float, Gt(0)] = 0.05
     overrun_ratio: Annotated[float, Gt(0)] = 1.5
+    elo_resamples: Annotated[int, Gt(0)] = 200
+    # This system is rated 1000 if it is present. Otherwise the mean rating is.
+    elo_anchor: str = "random_forest"
 
     @property
     def alpha(self) -> float:

@@ -8,12 +8,14 @@ import pandas as pd
 
 from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.labels import look_alikes
+from unpeeked.core.metrics import METRICS
 from unpeeked.core.task import Kind
 from unpeeked.data.reading import column_override
 from unpeeked.data.splits import Split, split_rows
 from unpeeked.data.table import Table, as_numbers, is_category
 
 _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
+_NEED_VARIETY = ("roc_auc", "average_precision", "f1", "mcc", "r2")
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|index|key|uuid|rownames|row)($|[\W_]))|[a-z]I[dD]$|^column 1$"
 )
@@ -21,14 +23,11 @@ _ID_NAME = re.compile(
 
 def inspect(table: Table, splits: Sequence[Split], metric: str) -> list[str]:
     """Returns warnings. Raises where no right score could come out."""
-    if metric == "rmsle" and table.y.min() < 0:
-        raise UnpeekedError(
-            f"rmsle needs targets of 0 or more, and one is {table.y.min():g}. Use rmse."
-        )
-    warnings = [*table.warnings, *_about_columns(table)]
+    warnings = [*table.warnings, *_about_columns(table), *about_positive_class(table, metric)]
     rows = pd.util.hash_pandas_object(pd.concat([table.X, table.y], axis=1), index=False).to_numpy()
     for index, split in enumerate(splits):
         train, test = split_rows(table, split)
+        refuse_unscorable(table, test, metric)
         if table.kind is Kind.CLASSIFICATION:
             warnings += _about_classes(table.y, train, test, metric)
         if index == 0 and (twins := int(np.isin(rows[test], rows[train]).sum())):
@@ -37,6 +36,28 @@ def inspect(table: Table, splits: Sequence[Split], metric: str) -> list[str]:
                 "memorising; if they are the same cases, remove them or split with group="
             )
     return list(dict.fromkeys(warnings))
+
+
+def refuse_unscorable(table: Table, test: np.ndarray, metric: str) -> None:
+    if metric == "rmsle" and table.y.min() < 0:
+        raise UnpeekedError(
+            f"rmsle needs targets of 0 or more, and one is {table.y.min():g}. Use rmse."
+        )
+    if metric in _NEED_VARIETY and table.y.iloc[test].nunique() < 2:
+        raise _one_class("test", metric, "value" if metric == "r2" else "class")
+
+
+def about_positive_class(table: Table, metric: str) -> list[str]:
+    if METRICS[metric].of_positive_class is None or len(table.y.cat.categories) != 2:
+        return []
+    return [f'{metric} takes "{max(table.y.cat.categories)}" for the positive class']
+
+
+def _one_class(part: str, metric: str, noun: str = "class") -> UnpeekedError:
+    return UnpeekedError(
+        f"the {part} rows of a split have only one {noun}, so {metric} means nothing there. "
+        "Use fewer folds, another split or more rows."
+    )
 
 
 def _about_columns(table: Table) -> Iterator[str]:
@@ -97,12 +118,8 @@ def _copies(column: pd.Series, y: np.ndarray, kind: Kind) -> bool:
 
 def _about_classes(y: pd.Series, train: np.ndarray, test: np.ndarray, metric: str) -> Iterator[str]:
     learnt, tested = set(y.iloc[train]), set(y.iloc[test])
-    if len(learnt) < 2 or (metric == "roc_auc" and len(tested) < 2):
-        part = "training" if len(learnt) < 2 else "test"
-        raise UnpeekedError(
-            f"the {part} rows of a split have only one class, so {metric} means nothing there. "
-            "Use fewer folds, another split or more rows."
-        )
+    if len(learnt) < 2:
+        raise _one_class("training", metric)
     for label in sorted(tested - learnt, key=str)[:3]:
         yield (
             f'the class "{label}" is missing from the training rows of a '

@@ -11,6 +11,7 @@ import pandas as pd
 from unpeeked.compare.counting import by_budget
 from unpeeked.compare.formats import Format
 from unpeeked.compare.readers.files import read_scores
+from unpeeked.compare.readers.ours import read_hand_ins
 from unpeeked.compare.readers.reading import Reading, Scores
 from unpeeked.compare.readers.scales import Scale, with_errors
 from unpeeked.compare.readers.sheet import ROLES
@@ -45,6 +46,7 @@ class Loaded:
     standards: Standards
     formats: list[Format]
     notes: list[str]
+    hand_ins: pd.DataFrame | None
 
 
 def load_runs(
@@ -65,7 +67,8 @@ def load_runs(
     notes += [scale.note for scale in scales.values() if scale.note]
     if summaries := summary_names(rows.dataset):
         notes.append(f"{listed(summaries)} counts as a data set. If it is a summary, remove it.")
-    return Loaded(runs_table(rows), _standards(read), _formats(read, scales), notes)
+    formats = _formats(read, scales)
+    return Loaded(runs_table(rows), _standards(read), formats, notes, read_hand_ins(files))
 
 
 def joined(read: Sequence[Scores]) -> pd.DataFrame:

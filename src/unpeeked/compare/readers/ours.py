@@ -1,12 +1,17 @@
 """The results.csv that `unpeeked run` writes."""
 
+from collections.abc import Sequence
+from pathlib import Path
+
 import pandas as pd
 
 from unpeeked.compare.formats import Format
 from unpeeked.compare.readers.reading import Reading, Scores
 from unpeeked.compare.readers.sheet import Sheet
+from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.metrics import METRICS
 
+HAND_INS = "hand_ins.csv"
 _NAME = "unpeeked's results"
 _SAME_NAME = (
     "dataset",
@@ -31,6 +36,7 @@ _SAME_NAME = (
     "version",
     "machine",
     "superseded",
+    "key",
 )
 _COLUMNS = {role: role for role in _SAME_NAME} | {
     "selection": "selection_rows",
@@ -40,13 +46,36 @@ _COLUMNS = {role: role for role in _SAME_NAME} | {
 
 def is_ours(sheet: Sheet) -> bool:
     # The first release wrote no core_wait_s.
-    return sheet.has(*(set(_COLUMNS.values()) - {"core_wait_s"}))
+    return sheet.has(*(set(_COLUMNS.values()) - {"core_wait_s", "key"}))
 
 
 def read_ours(sheet: Sheet, reading: Reading) -> Scores:
     usual = {role: (name,) for role, name in _COLUMNS.items()}
     columns = sheet.find_columns(reading.columns, dict.fromkeys(reading.columns, ()) | usual)
     return Scores(_NAME, columns, sheet.rows(columns))
+
+
+def read_hand_ins(sources: Sequence[Path | pd.DataFrame]) -> pd.DataFrame | None:
+    """From beside each results.csv among the sources."""
+    paths = [source for source in sources if isinstance(source, Path)]
+    folders = [
+        p if p.is_dir() else p.parent for p in paths if p.is_dir() or p.name == "results.csv"
+    ]
+    tables = []
+    for file in (folder / HAND_INS for folder in folders if (folder / HAND_INS).is_file()):
+        try:
+            table = pd.read_csv(file, dtype=str, usecols=["key", "at_s", "score"])
+            tables.append(table.astype({"at_s": float, "score": float}))
+        except ValueError:
+            raise UnpeekedError(
+                f"{file} is damaged. Repeat the run's command, which writes it again, or delete it."
+            ) from None
+    if not tables:
+        return None
+    # A job that two of the runs have is ambiguous, and is left to its final result.
+    keys = pd.concat([table.key.drop_duplicates() for table in tables])
+    together = pd.concat(tables, ignore_index=True)
+    return together[~together.key.isin(keys[keys.duplicated()])]
 
 
 def own_format(runs: pd.DataFrame) -> Format:

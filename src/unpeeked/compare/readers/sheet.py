@@ -36,6 +36,7 @@ ROLES = {
         "runtime",
         "elapsed",
     ),
+    "infer_s": ("infer_s", "time_infer_s", "predict_duration"),
     "budget_s": ("budget_s", "budget_sec", "budget", "time_limit", "time_budget"),
     "constraint": ("constraint",),
     "core_wait_s": ("core_wait_s",),
@@ -56,8 +57,8 @@ ROLES = {
     "machine": ("machine",),
     "superseded": ("superseded",),
 }
-_NUMBERS = ("score", "wall_s", "budget_s", "grace_s", "core_wait_s", "constant_score", "superseded")
-_SECONDS = ("wall_s", "budget_s", "grace_s")
+_SECONDS = ("wall_s", "infer_s", "budget_s", "grace_s")
+_NUMBERS = ("score", *_SECONDS, "core_wait_s", "constant_score", "superseded")
 _NAMES = ("dataset", "system")
 _SPLITS = ("repeat", "fold", "seed")
 _NO_SPLIT = r"train(ing)?|val(id(ation)?)?|dev|mean|avg|average|median|std|all|overall"

@@ -1,0 +1,137 @@
+"""Two systems on the same test rows: the difference of their errors, and how far chance moves it.
+
+On one split the spread comes from a jackknife, which leaves out each unit of rows in turn. With
+several splits it comes from Nadeau and Bengio's corrected resampled t test (2003), which allows for
+the rows that the splits share.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import stats
+
+from unpeeked.compare.intervals import Estimate
+from unpeeked.core.metrics import Array, Metric
+from unpeeked.core.standards import Standards
+from unpeeked.core.task import Kind
+
+# Beyond this many, units are left out in random bundles. Blocks of time must stay long.
+_MOST_UNITS, _MOST_BLOCKS = 200, 20
+# Under these a rare class weighs as much as a common one, so its rows are the evidence.
+_RESTS_ON_RARE_ROWS = ("balanced_accuracy", "roc_auc", "average_precision", "f1", "f1_macro", "mcc")
+
+
+@dataclass(frozen=True)
+class RowSample:
+    """One split's test rows. `units` numbers the rows that are left out together, from 0."""
+
+    truth: Array
+    metric: Metric
+    units: Array
+    # What a unit is: rows, groups or blocks of time.
+    unit_name: str
+
+    @classmethod
+    def of(
+        cls, truth: Array, metric: Metric, groups: Array | None = None, times: Array | None = None
+    ) -> "RowSample":
+        if times is not None:
+            blocks = min(_MOST_BLOCKS, int(np.sqrt(len(times))))
+            earlier = np.searchsorted(np.sort(times), times)
+            units = np.unique(earlier * blocks // len(times), return_inverse=True)[1]
+            return cls(truth, metric, units, "blocks of time")
+        own = np.arange(len(truth)) if groups is None else np.unique(groups, return_inverse=True)[1]
+        bundles = np.random.default_rng(0).permutation(own.max() + 1) % _MOST_UNITS
+        return cls(truth, metric, bundles[own], "rows" if groups is None else "groups")
+
+    def error(self, guess: Array, rows: Array | slice = slice(None)) -> float:
+        return self.metric.error(self.metric.compute(self.truth[rows], guess[rows]))
+
+    def errors_leaving_out(self, guess: Array) -> Array:
+        """The error without each unit. It is NaN where the rest of the rows cannot be scored."""
+        rests = (self.units != unit for unit in range(self.units.max() + 1))
+        return np.array([self.error(guess, r) if self._can_score(r) else np.nan for r in rests])
+
+    def variance(self, differences: Array) -> float:
+        """Of a difference of errors, from its values with each unit left out."""
+        # One more disagreement each way, or few disagreements would pass for certainty.
+        return float((len(differences) - 1) * differences.var() + 2 * self.step**2)
+
+    def half_width(self, variance: float, tail: float) -> float:
+        """How far above the truth the difference lies with no more than the chance `tail`."""
+        return float(stats.t.isf(tail, self._degrees_of_freedom) * np.sqrt(variance) + self.step)
+
+    @cached_property
+    def step(self) -> float:
+        """What one wrong row of the rarest class costs, under a metric that moves in such steps."""
+        if self.metric.kind is Kind.REGRESSION or self.metric.needs_probabilities:
+            return 0.0
+        classes, first_rows, counts = np.unique(self.truth, return_index=True, return_counts=True)
+        order = counts.argsort(kind="stable")
+        guess = self.truth.copy()
+        guess[first_rows[order[0]]] = classes[order[-1]] if len(classes) > 1 else classes[0] + 1
+        return self.error(guess) - self.error(self.truth)
+
+    @property
+    def _degrees_of_freedom(self) -> int:
+        units = int(self.units.max()) + 1
+        if self.metric.name in _RESTS_ON_RARE_ROWS:
+            commonest = np.bincount(self.truth).argmax()
+            units = len(np.unique(self.units[self.truth != commonest]))
+        return units - 1
+
+    def _can_score(self, rows: Array) -> bool:
+        needs_variety = self.metric.name in (*_RESTS_ON_RARE_ROWS, "r2")
+        return bool(rows.any()) and not (needs_variety and np.ptp(self.truth[rows]) == 0)
+
+
+@dataclass(frozen=True)
+class OnRows:
+    """One system's error on every split, and `errors_leaving_out` on the sampled ones."""
+
+    errors: Array
+    leaving_out: Sequence[Array]
+
+
+def paired_difference(
+    system: OnRows,
+    reference: OnRows,
+    samples: Sequence[RowSample],
+    test_to_train: float,
+    standards: Standards,
+) -> Estimate:
+    """In the metric's units, and above 0 where `system` is better. Too few rows give no interval.
+
+    `test_to_train` is the number of test rows for each training row.
+    """
+    differences, tail = reference.errors - system.errors, standards.alpha / 2
+    splits = len(differences)
+    correction = 1.0 if splits == 1 else 1 / splits + test_to_train
+    over_rows = [
+        sample.half_width(correction * sample.variance(theirs - mine), tail)
+        for sample, mine, theirs in zip(
+            samples, system.leaving_out, reference.leaving_out, strict=True
+        )
+    ]
+    known = [half for half in over_rows if np.isfinite(half)]
+    half = float(np.mean(known)) if known else np.nan
+    if splits > 1:
+        # A few splits can agree by luck, so the spread over rows is a floor.
+        over_splits = stats.t.isf(tail, splits - 1) * np.sqrt(correction * differences.var(ddof=1))
+        half = float(np.maximum(half, over_splits))
+    larger = max(system.errors.mean(), reference.errors.mean())
+    half += standards.tie_tolerance + standards.relative_tie_tolerance * larger
+    centre = float(differences.mean())
+    return Estimate(centre, centre - half, centre + half)
+
+
+def method_of(samples: Sequence[RowSample], splits: int) -> str:
+    jackknife = f"a jackknife over the test {samples[0].unit_name}".replace("test blocks", "blocks")
+    if splits == 1:
+        return jackknife
+    return (
+        f"Nadeau and Bengio's corrected resampled t test over {splits} splits, widened where "
+        f"{jackknife} asks for more"
+    )

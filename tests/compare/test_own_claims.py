@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+from helpers import tidy
+
+from unpeeked.compare.audit import audit_runs
+from unpeeked.compare.own_claims import Claim, Judge
+from unpeeked.core.standards import Standards
+
+pytestmark = pytest.mark.quick
+
+BASE = np.random.default_rng(0).uniform(0.1, 0.3, 40)
+WOBBLE = np.exp(np.linspace(0.001, 0.02, 20).repeat(2) * np.tile([1, -1], 20))
+# `mine` wins every other data set, and `twin` the rest.
+ERRORS = {"mine": BASE, "twin": BASE * WOBBLE, "poor": BASE * 2}
+
+
+def verdict(claim, tables=40, **columns):
+    errors = {name: own[:tables] for name, own in ERRORS.items()}
+    runs = tidy(errors, **{"budget_s": 10, "selection_rows": "none"} | columns)
+    judge = Judge(audit_runs(runs, Standards()), Standards(), on_rows=None)
+    return judge.rulings([Claim(**claim)])[0].verdict
+
+
+@pytest.mark.parametrize(
+    ("claim", "expected"),
+    [
+        ({"system": "mine", "beats": "poor"}, "consistent"),
+        ({"system": "poor", "beats": "mine"}, "inconsistent"),
+        ({"system": "mine", "beats": "twin"}, "inconclusive"),
+        ({"system": "mine", "matches": "twin"}, "consistent"),
+        ({"system": "mine", "matches": "poor"}, "inconsistent"),
+        # Wilson's interval for 20 of 40 runs from 35.2 to 64.8, and chance is 33.3.
+        ({"system": "mine", "win_rate": 60}, "consistent"),
+        ({"system": "mine", "win_rate": 66}, "inconsistent"),
+    ],
+)
+def test_a_claim_gets_its_verdict_only_from_enough_fair_runs(claim, expected):
+    assert verdict(claim) == expected
+    assert verdict(claim, tables=19) == "inconclusive"
+    assert verdict(claim, selection_rows="test") == "not comparable"

@@ -1,0 +1,85 @@
+import runpy
+
+import numpy as np
+import pytest
+from helpers import ROOT
+from scipy import stats
+
+from unpeeked.compare.rows import OnRows, RowSample, paired_difference
+from unpeeked.core.metrics import METRICS
+from unpeeked.core.standards import Standards
+
+SIMULATION = runpy.run_path(str(ROOT / "benchmarks/gate_noise.py"))
+NO_TIES = Standards(relative_tie_tolerance=0)
+RNG = np.random.default_rng(0)
+
+
+def on_one_split(sample, mine, theirs, standards=NO_TIES):
+    both = [
+        OnRows(np.array([sample.error(guess)]), [sample.errors_leaving_out(guess)])
+        for guess in (mine, theirs)
+    ]
+    return paired_difference(*both, [sample], 0.25, standards)
+
+
+@pytest.mark.parametrize("design", SIMULATION["DESIGNS"])
+def test_an_equal_model_seldom_passes_and_a_better_one_often_does(design):
+    """The benchmark measures the rate. So few tables show only that it is not far above 2.5%."""
+    equal = sum(SIMULATION["passes"](seed, design, "mse") for seed in range(120))
+    assert equal <= stats.binom.ppf(0.99, 120, 0.025)
+    assert sum(SIMULATION["passes"](seed, design, "mse", 0.7) for seed in range(10)) >= 7
+
+
+def test_for_a_mean_over_rows_it_is_the_paired_t_interval():
+    truth, mine, theirs = RNG.normal(size=(3, 150))
+    found = on_one_split(RowSample.of(truth, METRICS["mae"]), mine, theirs)
+    expected = stats.ttest_rel(abs(truth - theirs), abs(truth - mine)).confidence_interval()
+    assert (found.low, found.high) == pytest.approx(expected)
+
+
+def test_copies_of_a_row_in_one_group_add_no_evidence():
+    rows = RNG.normal(size=(3, 30))
+    once = on_one_split(RowSample.of(rows[0], METRICS["mse"]), *rows[1:])
+    copies = rows.repeat(8, axis=1)
+    sample = RowSample.of(copies[0], METRICS["mse"], groups=np.arange(30).repeat(8))
+    assert on_one_split(sample, *copies[1:]) == pytest.approx(once)
+
+
+def test_blocks_of_time_are_unbroken_and_keep_equal_times_together():
+    times = RNG.permutation(np.arange(100).repeat(4))
+    units = RowSample.of(np.zeros(400), METRICS["mse"], times=times).units[times.argsort()]
+    assert list(units) == list(np.arange(20).repeat(20))
+
+
+def test_over_splits_it_is_nadeau_and_bengios_interval():
+    differences = np.array([0.1, 0.3, -0.1, 0.2, 0.0])
+    sample = RowSample.of(np.zeros(9), METRICS["mse"])
+    mine, theirs = OnRows(np.ones(5), [np.zeros(9)]), OnRows(1 + differences, [np.zeros(9)])
+    # The variance is 0.025, and Student's quantile for four degrees of freedom is 2.776.
+    half = 2.7764 * np.sqrt((1 / 5 + 1 / 4) * 0.025)
+    found = paired_difference(mine, theirs, [sample], 1 / 4, NO_TIES)
+    assert found == pytest.approx((0.1, 0.1 - half, 0.1 + half), abs=1e-4)
+
+
+@pytest.mark.parametrize("gained", range(12))
+def test_a_few_disagreements_pass_only_if_the_exact_test_would(gained):
+    truth = np.arange(200) % 2
+    worse = np.where(np.arange(200) < gained, 1 - truth, truth)
+    found = on_one_split(RowSample.of(truth, METRICS["accuracy"]), truth, worse)
+    assert found.low <= 0 or 0.5**gained < 0.025
+    assert found.low > 0 or gained < 10
+    # With no disagreement in 200 rows, a share of 1.8% could still have gone unseen.
+    assert found.high - found.value > 0.018
+
+
+def test_rounding_noise_is_no_lead():
+    truth, guess = np.zeros(50), np.ones(50)
+    sample = RowSample.of(truth, METRICS["mse"])
+    assert on_one_split(sample, guess, guess + 1e-12, Standards()).low < 0
+
+
+def test_one_row_of_the_rare_class_gives_no_interval():
+    truth = (np.arange(50) == 0) * 1
+    shares = np.column_stack([1 - truth, truth])
+    found = on_one_split(RowSample.of(truth, METRICS["roc_auc"]), shares, 1 - shares)
+    assert np.isnan(found.low)
