@@ -49,6 +49,6 @@ def test_the_page_sorts_draws_and_fetches_nothing_in_a_real_browser(cli, tmp_pat
         "down": [hostile, "ten", "nine"],
         "injected": False,
         "first": "verdict",
-        "drawn": [True, True],
+        "drawn": [True] * 5,
         "fetched": 0,
     }

@@ -7,6 +7,7 @@ from typing import Any
 
 from unpeeked.compare.formats import Format
 from unpeeked.compare.gate import Gate
+from unpeeked.compare.row_gate import RowDifference
 from unpeeked.core.text import number, paragraph, text_table
 
 _HEAD = ("data set", "its error", "reference's", "difference", "scale-free", "failed or late")
@@ -48,5 +49,29 @@ def gate_json(gate: Gate, formats: Sequence[Format]) -> dict[str, Any]:
         **{name: value if math.isfinite(value) else None for name, value in figures.items()},
         "datasets": json.loads(gate.datasets.to_json(orient="index", double_precision=15)),
         "notes": gate.notes,
+        "formats": [own.to_json() for own in formats],
+    }
+
+
+def row_gate_summary(found: RowDifference, margin: float, notes: Sequence[str]) -> str:
+    word = "PASS" if found.clears(margin) else "FAIL"
+    lines = [*(f"note: {note}" for note in notes), f"{word}: {found.ruling(margin)}"]
+    return "\n".join(map(paragraph, lines))
+
+
+def row_gate_json(
+    found: RowDifference, margin: float, notes: Sequence[str], formats: Sequence[Format]
+) -> dict[str, Any]:
+    figures = found.estimate.named("score")
+    return {
+        "passed": found.clears(margin),
+        "reason": found.ruling(margin),
+        "rule": "rows",
+        "margin": margin,
+        **{name: value if math.isfinite(value) else None for name, value in figures.items()},
+        "dataset": found.dataset,
+        "metric": found.metric,
+        "method": found.method,
+        "notes": list(notes),
         "formats": [own.to_json() for own in formats],
     }

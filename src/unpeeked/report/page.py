@@ -1,30 +1,36 @@
-"""One self-contained HTML page: the verdict, then figures and sortable tables."""
+"""One self-contained HTML page: the verdict and the leaderboard, and the rest folded away."""
 
 import base64
-import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
+from itertools import islice
 from typing import Any
 
 import jinja2
-import seaborn as sns
-from matplotlib.figure import Figure
 
 from unpeeked.compare.audit import Audit
-from unpeeked.core.text import number, span
+from unpeeked.core.text import number
 from unpeeked.data.table import Column
 from unpeeked.report import style
+from unpeeked.report.figures import figures_of
+from unpeeked.report.figures.ranking import across_races
+from unpeeked.report.tables import Table, tables_of
 
-_MOST_ROWS, _MOST_DRAWN = 2000, 12
+_MOST_CELLS = 20_000
+# These tables are not folded.
+_IN_THE_OPEN = ("leaderboard", "row_pairs")
 
 
 def audit_page(title: str, audit: Audit) -> str:
-    """It has a section for each budget, the largest first."""
-    sections = {"": audit}
-    if audit.by_budget:
-        budgets = audit.by_budget | {max(audit.by_budget): audit}
-        sections = {f"At {s:g} s": budgets[s] for s in sorted(budgets, reverse=True)}
-    return comparison_page(title, sections, [str(own) for own in audit.formats])
+    return comparison_page(title, sections_of(audit), [str(own) for own in audit.formats])
+
+
+def sections_of(audit: Audit) -> dict[str, Audit]:
+    """One for each budget, the largest first."""
+    if not audit.by_budget:
+        return {"": audit}
+    budgets = audit.by_budget | {max(audit.by_budget): audit}
+    return {f"At {s:g} s": budgets[s] for s in sorted(budgets, reverse=True)}
 
 
 def comparison_page(
@@ -33,33 +39,49 @@ def comparison_page(
     remarks: Sequence[str] = (),
     columns: Mapping[str, Sequence[Column]] | None = None,
 ) -> str:
-    """`remarks` stand above all the audits, and `columns` say how each table was read."""
-    sections = [
-        {
-            "name": name,
-            "audit": audit,
-            "figures": embedded(_figures(audit)),
-            "failures": _failures(audit),
-        }
-        for name, audit in audits.items()
-    ]
+    """`remarks` hold for all the audits, and `columns` say how each table was read."""
+    with style.styled():
+        sections = [_section(name, audit) for name, audit in audits.items()]
+        overview = embedded([across_races(audits)] if len(audits) > 1 else [])
     return fill_template(
-        "comparison.html", title=title, sections=sections, remarks=remarks, columns=columns or {}
+        "comparison.html",
+        title=title,
+        sections=sections,
+        overview=overview,
+        remarks=remarks,
+        columns=columns or {},
     )
 
 
 def fill_template(name: str, **values: Any) -> str:
-    return _templates().get_template(name).render(**values, most_rows=_MOST_ROWS)
+    return _templates().get_template(name).render(**values)
 
 
-def embedded(figures: Iterator[Figure]) -> list[dict[str, str]]:
-    # A name in a script that the font lacks is still right in the tables.
-    with style.styled(), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        return [
-            {"alt": f.get_suptitle(), "data": base64.b64encode(style.render(f, "svg")).decode()}
-            for f in figures
-        ]
+def embedded(pictures: Iterable[style.Picture]) -> list[dict[str, str]]:
+    """Call it within `style.styled`."""
+    return [
+        {
+            "title": picture.title,
+            "caption": picture.caption,
+            "alt": picture.figure.get_suptitle(),
+            "data": base64.b64encode(style.render(picture.figure, "svg")).decode(),
+        }
+        for picture in pictures
+    ]
+
+
+def _section(name: str, audit: Audit) -> dict[str, Any]:
+    tables = [_shown(table) for table in tables_of(audit)]
+    return {"name": name, "audit": audit, "tables": tables, "figures": embedded(figures_of(audit))}
+
+
+def _shown(table: Table) -> dict[str, Any]:
+    rows = list(islice(table.rows(), max(1, _MOST_CELLS // len(table.heads))))
+    caption = table.caption
+    if len(rows) < len(table.data):
+        caption += f" These are the first {len(rows)} of {len(table.data)} rows; --export has all."
+    is_open = table.name in _IN_THE_OPEN
+    return vars(table) | {"rows": rows, "caption": caption, "is_open": is_open}
 
 
 @cache
@@ -70,52 +92,5 @@ def _templates() -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
     )
-    environment.globals |= {"number": number, "span": span}
+    environment.globals["number"] = number
     return environment
-
-
-def _figures(audit: Audit) -> Iterator[Figure]:
-    systems = audit.systems.head(_MOST_DRAWN)
-    names, height = list(systems.system), 1.1 + 0.27 * len(systems)
-    runs = audit.runs[audit.runs.system.isin(names)]
-    runs = runs.sample(min(len(runs), 20_000), random_state=0)
-    by_system = {"y": "system", "hue": "system", "order": names, "palette": style.colours(names)}
-    if audit.n_datasets > 1:
-        most = systems.loc[systems.wins.idxmax()]
-        message = f"{most.system[:48]} wins the most: {most.wins} of {audit.n_datasets} data sets"
-        figure, axes = style.canvas(message, height, "Data sets won outright (%), with intervals")
-        style.draw_intervals(axes, systems, "win_rate", "system", "system")
-        axes.set_xlim(0, 100)
-        yield figure
-    elif runs.score.notna().any():
-        metric = audit.datasets.iloc[0]["about", "metric"]
-        figure, axes = style.canvas(
-            f"{names[0][:48]} ranks first; each dot is one split", height, ""
-        )
-        sns.stripplot(runs, x="score", jitter=False, alpha=0.7, legend=False, ax=axes, **by_system)
-        axes.set_yticks(range(len(names)), [style.label(name)[:48] for name in names])
-        axes.set(xlabel=metric, ylabel="")
-        yield figure
-    timed = runs.eval("ratio = wall_s / budget_s").query("ratio > 0 and ratio < 1e9")
-    if len(timed):
-        over, total = audit.systems.over_budget.sum(), audit.systems.timed.sum()
-        figure, axes = style.canvas(f"{over} of {total} timed runs are over the budget", height, "")
-        sns.boxplot(timed, x="ratio", fill=False, fliersize=2, legend=False, ax=axes, **by_system)
-        sns.stripplot(
-            timed.head(300), x="ratio", jitter=False, size=3, legend=False, ax=axes, **by_system
-        )
-        style.budget_scale(axes)
-        axes.set_yticks(range(len(names)), [style.label(name)[:48] for name in names])
-        axes.set(xlabel="Wall time (budgets)", ylabel="")
-        yield figure
-
-
-def _failures(audit: Audit) -> list[dict[str, Any]]:
-    failed = audit.runs[audit.runs.error.isna()].head(200)
-    wanted = ["dataset", "system", "repeat", "fold", "status", "message"]
-    return (
-        failed.reindex(columns=wanted)
-        .astype(object)
-        .where(lambda t: t.notna(), "")
-        .to_dict("records")
-    )

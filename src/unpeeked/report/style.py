@@ -1,19 +1,24 @@
 """The look that all figures share."""
 
 import io
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from textwrap import fill
+from typing import Any, NamedTuple
 
 import matplotlib as mpl
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
 
+from unpeeked.core.text import printable
 from unpeeked.systems.built_in import APART, FRAMEWORKS
 
 WIDTH = 6.6
+MOST_COLOURS = 10
 GREY = "#555555"
 _PALETTE = sns.color_palette("colorblind").as_hex()
 _KNOWN = FRAMEWORKS | APART
@@ -28,10 +33,28 @@ _SETTINGS = {
     "axes.spines.right": False,
     "grid.color": "#e6e6e6",
     "legend.frameon": False,
+    # Publishers ask for TrueType fonts in a PDF.
+    "pdf.fonttype": 42,
     "svg.hashsalt": "unpeeked",
     # A name with dollar signs is not a formula.
     "text.parse_math": False,
 }
+
+
+class Picture(NamedTuple):
+    name: str
+    title: str
+    caption: str
+    figure: Figure
+
+
+def short(system: str, most: int = 48) -> str:
+    text = printable(label(system))
+    return text if len(text) <= most else f"{text[: most - 11]}…{text[-10:]}"
+
+
+def the_best(shown: int, total: int) -> str:
+    return f"It shows the best {shown} of {total} systems." if shown < total else ""
 
 
 def label(system: str) -> str:
@@ -47,7 +70,10 @@ def colours(systems: Sequence[str]) -> dict[str, str]:
 
 @contextmanager
 def styled() -> Iterator[None]:
-    with sns.axes_style("whitegrid"), mpl.rc_context(_SETTINGS):  # type: ignore[arg-type]
+    settings = mpl.rc_context(_SETTINGS)  # type: ignore[arg-type]
+    with sns.axes_style("whitegrid"), settings, warnings.catch_warnings():
+        # A name in a script that the font lacks is still right in the tables.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
         yield
 
 
@@ -73,11 +99,45 @@ def draw_intervals(
         colour = palette[group] if hue else _ACCENT
         axes.hlines(places, part[f"{value}_low"], part[f"{value}_high"], color=colour, lw=1.4)
         axes.plot(part[value], places, "o", color=colour, ms=4.5, label=label(group), clip_on=False)
-    axes.set_yticks(range(len(rows)), [label(str(name))[:48] for name in rows])
-    axes.set_ylim(len(rows) - 0.5, -0.5)
-    axes.grid(False, axis="y")
+    name_rows(axes, [str(name) for name in rows])
     if dodging:
-        axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
+        legend(axes)
+
+
+def name_rows(axes: Axes, names: Sequence[str]) -> None:
+    """From the top down."""
+    axes.set_yticks(range(len(names)), [short(name) for name in names])
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    axes.grid(False, axis="y")
+
+
+def legend(axes: Axes) -> None:
+    # Matplotlib would leave out a name that starts with an underscore.
+    lines = [line for line in axes.lines if not str(line.get_label()).startswith("_child")]
+    names = [str(line.get_label()) for line in lines]
+    axes.legend(lines, names, loc="upper left", bbox_to_anchor=(1, 1))
+
+
+def draw_ranks(axes: Axes, ranks: pd.DataFrame) -> None:
+    """A line for each of the first columns, with the best rank at the top."""
+    names = list(ranks.columns[:MOST_COLOURS])
+    palette = colours(names)
+    for name in names:
+        look: dict[str, Any] = {"color": palette[name], "label": short(name, 30), "clip_on": False}
+        axes.plot(ranks.index, ranks[name], "o-", ms=3.5, **look)
+    axes.invert_yaxis()
+    legend(axes)
+
+
+def seconds_scale(axes: Axes) -> None:
+    """A logarithmic axis with round, plain numbers."""
+    axes.set_xscale("log")
+    low, high = axes.get_xlim()
+    if high < 10 * low:
+        axes.set_xlim(low / 2, high * 2)
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
+    axes.xaxis.set_major_formatter(lambda value, _: f"{value:g}")
+    axes.xaxis.set_minor_formatter(NullFormatter())
 
 
 def budget_scale(axes: Axes) -> None:
@@ -90,6 +150,10 @@ def budget_scale(axes: Axes) -> None:
 def render(figure: Figure, kind: str) -> bytes:
     """Without a date or a version, so that the same figure is the same bytes."""
     buffer = io.BytesIO()
-    stamps = {"Date": None, "Creator": None} if kind == "svg" else {"Software": None}
+    stamps = {
+        "svg": {"Date": None, "Creator": None},
+        "pdf": {"CreationDate": None, "Creator": None, "Producer": None},
+        "png": {"Software": None},
+    }[kind]
     figure.savefig(buffer, format=kind, dpi=170, metadata=stamps)
     return buffer.getvalue()

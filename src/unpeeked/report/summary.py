@@ -1,5 +1,6 @@
 """The few lines that `run` and `audit` print."""
 
+import math
 from typing import Any
 
 from unpeeked.compare.audit import Audit
@@ -20,6 +21,7 @@ def summary(audit: Audit) -> str:
     lines = [paragraph(audit.verdict), "", _systems(audit)]
     if len(audit.systems) > _MOST_SYSTEMS:
         lines.append(f"and {len(audit.systems) - _MOST_SYSTEMS} more systems, in the report")
+    lines += _row_pairs(audit)
     failed = audit.runs[audit.runs.error.isna() & audit.runs.message.notna()]
     for run in failed.drop_duplicates("system").head(_MOST_FAILURES).itertuples():
         lines.append(paragraph(f"{run.system} failed on {run.dataset}: {run.message}"[:400]))
@@ -29,11 +31,23 @@ def summary(audit: Audit) -> str:
     return "\n".join(lines)
 
 
+def _row_pairs(audit: Audit) -> list[str]:
+    """The leader's pairs. The report has all of them."""
+    leader = audit.systems.system[0]
+    rows = [
+        (own.reference, number(own.estimate.value, 3), span(own.estimate.low, own.estimate.high))
+        for own in audit.row_pairs[:_MOST_SYSTEMS]
+        if own.system == leader and not own.obstacle
+    ]
+    head = ("rival", f"lead of {leader}", "interval over the test rows")
+    return ["", text_table(head, rows)] if rows else []
+
+
 def _systems(audit: Audit) -> str:
     if audit.n_datasets == 1:
         head = [audit.datasets.iloc[0]["about", "metric"], "sd over splits"]
     else:
-        head = ["wins", "win rate %", "interval", "mean rank"]
+        head = ["elo", "wins", "win rate %", "interval", "mean rank"]
     rows = []
     for row in audit.systems.head(_MOST_SYSTEMS).itertuples():
         over_budget = "-" if row.over_budget is None else row.over_budget
@@ -47,6 +61,7 @@ def _quality(audit: Audit, row: Any) -> list[object]:
         only = audit.datasets.iloc[0]
         return [number(only["mean", row.system], 6), number(only["std", row.system], 2)]
     if len(audit.systems) == 1:
-        return ["-"] * 4
+        return ["-"] * 5
     interval = span(row.win_rate_low, row.win_rate_high)
-    return [row.wins, f"{row.win_rate:.1f}", interval, f"{row.mean_rank:.2f}"]
+    elo = "-" if math.isnan(row.elo) else f"{row.elo:.0f}"
+    return [elo, row.wins, f"{row.win_rate:.1f}", interval, f"{row.mean_rank:.2f}"]

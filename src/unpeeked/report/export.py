@@ -1,0 +1,104 @@
+"""Writes an audit's figures as PDF, and its tables as LaTeX and CSV."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from unpeeked.compare.audit import Audit
+from unpeeked.core.csv_output import write_csv
+from unpeeked.core.errors import UnpeekedError
+from unpeeked.core.output import write_bytes, write_text
+from unpeeked.core.text import printable
+from unpeeked.report import style
+from unpeeked.report.figures import figures_of
+from unpeeked.report.figures.ranking import across_races
+from unpeeked.report.page import sections_of
+from unpeeked.report.tables import Cell, Table, tables_of
+
+# It lists what an export wrote, so that the next one replaces those files and no others.
+_LISTING = ".exported"
+_LATEX = str.maketrans(
+    {
+        **{letter: f"\\{letter}" for letter in "&%$#_{}"},
+        # At the start of a row, these would be read as an option of the line break before it.
+        **{letter: f"{{{letter}}}" for letter in "[*"},
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+    }
+)
+_LONGEST_ON_ONE_LINE = 48
+
+
+def export(audit: Audit, folder: Path, sources: Iterable[Path] = ()) -> None:
+    """A smaller budget's files are named after it. A table's terms are in a comment above it."""
+    sections = sections_of(audit)
+    prefixes = {
+        name: "" if own is audit else f"{own.runs.budget_s.max():g}s_"
+        for name, own in sections.items()
+    }
+    with style.styled():
+        pictures = [("", across_races(sections))] if len(sections) > 1 else []
+        pictures += [(prefixes[n], p) for n, own in sections.items() for p in figures_of(own)]
+        figures = {f"{pre}{p.name}.pdf": style.render(p.figure, "pdf") for pre, p in pictures}
+    tables = {prefixes[n] + t.name: t for n, own in sections.items() for t in tables_of(own)}
+    names = [*figures, *(f"{name}.{kind}" for name in tables for kind in ("tex", "csv"))]
+    _make_room(folder, names, sources)
+    for name, content in figures.items():
+        write_bytes(folder / name, content)
+    for name, table in tables.items():
+        write_text(folder / f"{name}.tex", "\n".join(latex(table)) + "\n")
+        write_csv(folder / f"{name}.csv", table.data)
+
+
+def _make_room(folder: Path, names: list[str], sources: Iterable[Path]) -> None:
+    """A figure of an earlier export must not pass for one of these results."""
+    listing = folder / _LISTING
+    earlier = set(listing.read_text().split()) if listing.is_file() else set()
+    inputs = {source.resolve() for source in sources}
+    for file in (folder / name for name in names):
+        if file.resolve() in inputs or (file.exists() and file.name not in earlier):
+            raise UnpeekedError(f"--export would overwrite {file}. Name another folder.")
+    for file in folder.glob("*"):
+        if file.name in earlier and file.resolve() not in inputs:
+            file.unlink()
+    write_text(listing, "\n".join(names) + "\n")
+
+
+def latex(table: Table) -> Iterator[str]:
+    """A tabular for the package booktabs."""
+    rows = list(table.rows())
+    yield f"% {printable(table.title)}. {printable(table.caption)}"
+    columns = "".join(_alignment(cells) for cells in zip(*rows, strict=True))
+    yield f"\\begin{{tabular}}{{{columns}}}"
+    yield r"\toprule"
+    yield _line(map(Cell, table.heads))
+    yield r"\midrule"
+    yield from map(_line, rows)
+    yield r"\bottomrule"
+    yield r"\end{tabular}"
+
+
+def _alignment(cells: tuple[Cell, ...]) -> str:
+    if cells[0].value is not None:
+        return "r"
+    is_long = any(len(cell.text) > _LONGEST_ON_ONE_LINE for cell in cells)
+    return r"p{0.45\linewidth}" if is_long else "l"
+
+
+def _line(cells: Iterable[Cell]) -> str:
+    return " & ".join(map(_text, cells)) + r" \\"
+
+
+def _text(cell: Cell) -> str:
+    text = printable(cell.text).translate(_LATEX)
+    if cell.value is None:
+        # Two hyphens would become a dash.
+        text = text.replace("--", "-{}-").replace("--", "-{}-")
+    elif cell.value < 0:
+        text = text.replace("-", "$-$", 1)
+    # At the start of a row, booktabs would take a bracket for an option of its rule.
+    text = f"{{}}{text}" if text.startswith("(") else text
+    return f"\\textbf{{{text}}}" if cell.bold else text

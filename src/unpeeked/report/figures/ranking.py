@@ -1,0 +1,161 @@
+"""Figures of who is ahead."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from unpeeked.compare.audit import Audit
+from unpeeked.report import style
+from unpeeked.report.style import Picture
+from unpeeked.report.tables import p_value
+
+_MOST_RATED, _MOST_IN_DIAGRAM, _MOST_IN_MATRIX = 80, 20, 12
+
+
+def figures(audit: Audit) -> Iterator[Picture]:
+    if audit.n_datasets == 1:
+        if audit.runs.score.notna().any():
+            yield _scores(audit)
+        return
+    if audit.systems.elo.notna().any():
+        yield _ratings(audit)
+    if audit.friedman:
+        yield _critical_difference(audit, audit.friedman)
+    if len(audit.win_rates) > 2:
+        yield _win_rates(audit)
+
+
+def across_races(audits: Mapping[str, Audit]) -> Picture:
+    """How the ranking moves from one budget, protocol or setting to the next."""
+    budgets = [audit.runs.budget_s.max() for audit in audits.values()]
+    by_budget = len(set(budgets)) == len(budgets) and not np.isnan(budgets).any()
+    ranks = pd.DataFrame([own.systems.set_index("system").mean_rank for own in audits.values()])
+    ranks = ranks.set_axis(budgets if by_budget else range(len(audits))).sort_index()
+    ranks = ranks[ranks.mean().sort_values(kind="stable").index]
+    what = "budget" if by_budget else "race"
+    message = f"{_lead_over(ranks)} {what}"
+    figure, axes = style.canvas(message, 3.2, "Budget (s)" if by_budget else "", "Mean rank")
+    style.draw_ranks(axes, ranks)
+    if by_budget:
+        axes.set_xscale("log")
+        axes.set_xticks(ranks.index, [f"{seconds:g}" for seconds in ranks.index])
+        axes.set_xticks([], minor=True)
+    else:
+        axes.set_xticks(ranks.index, [name[-40:] for name in audits], rotation=25, ha="right")
+    caption = f"Each {what} is a comparison of its own, among those who ran in it. Rank 1 is best."
+    return Picture(f"rank_by_{what}", f"Ranking by {what}", caption, figure)
+
+
+def _lead_over(ranks: pd.DataFrame) -> str:
+    always = ranks.eq(ranks.min(axis="columns"), axis="index").all()
+    if always.sum() == 1:
+        return f"{style.short(always.idxmax())} has the best mean rank in every"
+    return "No one system has the best mean rank alone in every"
+
+
+def _scores(audit: Audit) -> Picture:
+    names = list(audit.systems.system.head(_MOST_IN_DIAGRAM))
+    metric, palette = audit.datasets.iloc[0]["about", "metric"], style.colours(names)
+    message = f"{style.short(names[0])} ranks first"
+    figure, axes = style.canvas(message, 1.1 + 0.24 * len(names), metric)
+    for place, name in enumerate(names):
+        scores = audit.runs.score[audit.runs.system == name].head(500)
+        axes.plot(scores, np.full(len(scores), place), "o", color=palette[name], ms=4, alpha=0.7)
+    style.name_rows(axes, names)
+    return Picture("scores", "Scores on each split", "Each dot is one split.", figure)
+
+
+def _ratings(audit: Audit) -> Picture:
+    systems = audit.systems.head(_MOST_RATED)
+    message = f"{style.short(systems.system[0])} has the highest Elo rating"
+    row_height = 0.24 if len(systems) <= _MOST_IN_DIAGRAM else 0.14
+    figure, axes = style.canvas(message, 1.1 + row_height * len(systems), "Elo rating (points)")
+    hue = "system" if len(systems) <= style.MOST_COLOURS else None
+    style.draw_intervals(axes, systems, "elo", "system", hue)
+    caption = (
+        "A lead of 400 points means winning ten times as often as losing. A line is the interval "
+        f"from resampling data sets. {style.the_best(len(systems), len(audit.systems))}"
+    )
+    return Picture("elo", "Elo ratings", caption, figure)
+
+
+def _critical_difference(audit: Audit, test: Mapping[str, float]) -> Picture:
+    """Demšar's diagram: the ranks on a line, with the better half named on the left."""
+    ranks = audit.systems.set_index("system").mean_rank.head(_MOST_IN_DIAGRAM)
+    is_significant = audit.board is not None and test["p"] < audit.board.standards.alpha
+    distance = test["critical_difference"]
+    bars = cliques(ranks.to_numpy(), distance if is_significant else np.inf)
+    finding = "The ranks differ" if is_significant else "The ranks are not shown to differ"
+    message = f"{finding} (Friedman's p: {p_value(test['p'])})"
+    left = (len(ranks) + 1) // 2
+    top = 0.9 + 0.4 * len(bars)
+    figure, axes = style.canvas(message, 1.3 + 0.19 * (top + left), "Mean rank")
+    first, last = np.floor(ranks.min()), max(np.ceil(ranks.max()), np.floor(ranks.min()) + 1)
+    for place, (name, rank) in enumerate(ranks.items()):
+        is_left = place < left
+        row = top + (place if is_left else len(ranks) - 1 - place)
+        edge = first if is_left else last
+        axes.plot([rank, rank, edge], [0, row, row], color=style.GREY, lw=0.7, clip_on=False)
+        axes.annotate(
+            f"{style.short(name, 30)} ({rank:.1f})",
+            (edge, row),
+            (-4 if is_left else 4, 0),
+            textcoords="offset points",
+            ha="right" if is_left else "left",
+            va="center",
+            fontsize=7.5,
+        )
+    for level, (low, high) in enumerate(bars):
+        axes.plot([low, high], [0.5 + 0.4 * level] * 2, color="black", lw=2.5, clip_on=False)
+    axes.set(xlim=(first, last), ylim=(top + left - 0.5, 0), yticks=[])
+    _axis_on_top(axes)
+    caption = (
+        "Friedman's test asks whether the mean ranks differ at all; a small p says that they do. "
+        "A thick bar joins systems that cannot be told apart. If the ranks differ, those are the "
+        f"ones within Nemenyi's critical difference, which is {distance:.2f} ranks here. "
+        f"{style.the_best(len(ranks), len(audit.systems))}"
+    )
+    return Picture("critical_difference", "Critical-difference diagram", caption, figure)
+
+
+def cliques(ranks: np.ndarray, distance: float) -> list[tuple[float, float]]:
+    """The ends of each largest group of ascending ranks that lie within the distance."""
+    ends = np.searchsorted(ranks, ranks + distance, side="right") - 1
+    is_new = np.diff(ends, prepend=0) > 0
+    return [(ranks[i], ranks[end]) for i, end in enumerate(ends) if is_new[i] and end > i]
+
+
+def _axis_on_top(axes: Axes) -> None:
+    axes.grid(False)
+    axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_ticks_position("top")
+    axes.xaxis.set_label_position("top")
+    axes.spines[["left", "bottom"]].set_visible(False)
+    axes.spines["top"].set(visible=True, color="black")
+
+
+def _win_rates(audit: Audit) -> Picture:
+    rates = audit.win_rates.iloc[:_MOST_IN_MATRIX, :_MOST_IN_MATRIX]
+    names, places = list(rates.index), np.arange(len(rates))
+    beaten = int((audit.win_rates.iloc[0] > 50).sum())
+    message = (
+        f"{style.short(names[0])} wins more often than it loses against {beaten} of "
+        f"{len(audit.win_rates) - 1} rivals"
+    )
+    figure, axes = style.canvas(message, 1.7 + 0.27 * len(names), "")
+    axes.pcolormesh(places, places, rates, cmap="RdBu", vmin=-20, vmax=120)
+    for (row, column), rate in np.ndenumerate(rates.to_numpy()):
+        if row != column:
+            colour = "white" if abs(rate - 50) > 40 else "black"
+            axes.text(column, row, f"{rate:.0f}", ha="center", va="center", color=colour)
+    style.name_rows(axes, names)
+    axes.set_xticks(places, [style.short(name, 30) for name in names], rotation=35, ha="right")
+    axes.grid(False)
+    caption = (
+        "The per cent of data sets on which the row's system beats the column's. A tie is half. "
+        f"{style.the_best(len(names), len(audit.systems))}"
+    )
+    return Picture("win_rates", "Pairwise win rates", caption, figure)
