@@ -1,6 +1,6 @@
 """How often the search keeps luck, and how often it keeps a real gain. See docs/search.md.
 
-The engine, its ledger, the graders and the calibration are the real ones. Only the candidates are
+The engine, its ledger, the graders and the margins are the real ones. Only the candidates are
 simulated: each is right on each row with a set chance, and gives the same answers when run again.
 """
 
@@ -19,73 +19,103 @@ from unpeeked.search.graders import Graders
 from unpeeked.search.ledger import Ledger
 from unpeeked.search.settings import Settings
 
-NODES = 20
-PARTS = {"dev": np.arange(300), "heldout": np.arange(300, 700)}
+NODES, ROWS = 20, 700
+PARTS = {"dev": np.arange(300), "heldout": np.arange(300, ROWS)}
+LOOKS = Settings().max_looks
+# The share of rows on which a similar candidate disagrees with the start.
+DISAGREEMENT = 0.1
 
 
 class SimulatedArena:
+    """A candidate is its number and its gain. It is `similar` to the start, or independent."""
+
     higher_is_better = True
 
-    def __init__(self, seed: int) -> None:
-        self.seed, self.guesses = seed, {}
-        truth = np.random.default_rng(seed).integers(0, 2, 700)
+    def __init__(self, seed: int, accuracy: float, similar: bool) -> None:
+        self.seed, self.accuracy, self.similar, self.guesses = seed, accuracy, similar, {}
+        truth = np.random.default_rng(seed).integers(0, 2, ROWS)
         self.graders = Graders(truth, PARTS, METRICS["accuracy"])
 
-    def predictions(self, number: int, accuracy: float) -> np.ndarray:
-        right = np.random.default_rng([self.seed, number, 1]).random(700) < accuracy
+    def predictions(self, number: int, gain: float = 0.0) -> np.ndarray:
+        chance = np.random.default_rng([self.seed, number, 1]).random(ROWS)
+        right = chance < self.accuracy + gain
+        if self.similar and number:
+            start_is_right = self.predictions(0) == self.graders.truth
+            spoilt = chance < (DISAGREEMENT - gain) / 2 / self.accuracy
+            mended = chance < (DISAGREEMENT + gain) / 2 / (1 - self.accuracy)
+            right = np.where(start_is_right, ~spoilt, mended)
         return np.where(right, self.graders.truth, 1 - self.graders.truth)
 
     def execute(self, files: Files, folder: Path, attempt: int) -> None:
-        number, accuracy = files["candidate"][0].split()
-        self.guesses[folder] = self.predictions(int(number), float(accuracy))
+        number, gain = files["candidate"][0].split()
+        self.guesses[folder] = self.predictions(int(number), float(gain))
 
     def grade(self, split: str, folder: Path) -> float:
         return self.graders.score(split, self.guesses[folder])
 
     def margin(self, start: Path) -> float:
-        return self.graders.margin(self.guesses[start], Settings().max_looks)
+        return self.graders.margin(self.guesses[start], LOOKS)
+
+    def paired_margin(self, node: Path, baseline: Path) -> float:
+        return self.graders.paired_margin(self.guesses[node], self.guesses[baseline], LOOKS)
 
 
-def kept_nodes(seed: int, planted_at: int | None = None) -> list[str]:
-    """All candidates guess, but the one at `planted_at` is better by twice the margin."""
-    with tempfile.TemporaryDirectory() as out:
-        Path(out, "ledger").mkdir()
-        with closing(Ledger(Path(out, "ledger"))) as ledger:
+def keeps_a_node(arena: SimulatedArena, gains: list[float], paired: bool = True) -> bool:
+    """Unless `paired`, one margin holds for all: that for a node independent of the start."""
+    margin = None if paired else arena.graders.margin(arena.predictions(0), LOOKS)
 
-            def operator(_parent: Files, _lessons: str, number: int) -> Draft:
-                gain = 2 * ledger.state.margin if number == planted_at else 0
-                return Draft({"candidate": (f"{number} {0.5 + gain}".encode(), False)}, 0)
+    def operator(_parent: Files, _lessons: str, number: int) -> Draft:
+        return Draft({"candidate": (f"{number} {gains[number - 1]}".encode(), False)}, 0)
 
-            engine = Engine(
-                Settings(out=out, max_nodes=NODES), SimulatedArena(seed), operator, ledger
-            )
-            engine.begin({"candidate": (b"0 0.5", False)}, {})
-            engine.advance(lambda _: None)
-            return [node.name for node in ledger.state.kept[1:]]
+    with tempfile.TemporaryDirectory() as out, closing(Ledger(Path(out))) as ledger:
+        settings = Settings(out=out, max_nodes=len(gains), margin=margin)
+        engine = Engine(settings, arena, operator, ledger)
+        engine.begin({"candidate": (b"0 0", False)}, {})
+        engine.advance(lambda _: None)
+        return len(ledger.state.kept) > 1
 
 
-def best_is_not_the_start(seed: int) -> bool:
+def best_is_not_the_start(arena: SimulatedArena) -> bool:
     """The keep-the-best rule, on the same candidates."""
-    arena = SimulatedArena(seed)
-    scores = [arena.graders.score("heldout", arena.predictions(n, 0.5)) for n in range(NODES + 1)]
+    scores = [arena.graders.score("heldout", arena.predictions(n)) for n in range(NODES + 1)]
     return max(scores[1:]) > scores[0]
 
 
-def measure(searches: int) -> dict[str, float]:
-    seeds = range(searches)
-    places = [1 + seed % NODES for seed in seeds]
-    found = [
-        f"node-{at:03}" in kept_nodes(seed, at) for seed, at in zip(seeds, places, strict=True)
-    ]
-    return {
-        "noise, guarded": np.mean([bool(kept_nodes(seed)) for seed in seeds]),
-        "noise, keep the best": np.mean([best_is_not_the_start(seed) for seed in seeds]),
-        "planted gain, guarded": np.mean(found),
-    }
+def on_noise(searches: int) -> dict[str, int]:
+    """How many searches keep a node, although no candidate is better than the start."""
+    counts = {}
+    for name, accuracy, similar in (("guessing", 0.5, False), ("similar", 0.8, True)):
+        arenas = [SimulatedArena(seed, accuracy, similar) for seed in range(searches)]
+        counts[f"{name}, guarded"] = sum(keeps_a_node(arena, [0] * NODES) for arena in arenas)
+        counts[f"{name}, keep the best"] = sum(map(best_is_not_the_start, arenas))
+    return counts
+
+
+def smallest_gain_kept(searches: int, accuracy: float, paired: bool) -> float:
+    """That 80% of searches keep, for one similar candidate. It is NaN if no possible gain is."""
+
+    def is_kept(gain: float) -> bool:
+        arenas = (SimulatedArena(seed, accuracy, similar=True) for seed in range(searches))
+        return np.mean([keeps_a_node(arena, [gain], paired) for arena in arenas]) >= 0.8
+
+    low, high = 0.0, DISAGREEMENT
+    if not is_kept(high):
+        return np.nan
+    while high - low > 0.001:
+        middle = (low + high) / 2
+        low, high = (low, middle) if is_kept(middle) else (middle, high)
+    return high
 
 
 if __name__ == "__main__":
     count = int(sys.argv[1]) if sys.argv[1:] else 1000
-    for name, share in measure(count).items():
-        low, high = proportion_confint(round(share * count), count, method="wilson")
-        print(f"{name}: kept in {share:.1%} of {count} searches ({low:.1%} to {high:.1%})")
+    for name, kept in on_noise(count).items():
+        low, high = proportion_confint(kept, count, method="wilson")
+        print(f"{name}: a node is kept in {kept / count:.1%} of {count} ({low:.1%} to {high:.1%})")
+    for accuracy in (0.7, 0.8, 0.9):
+        paired, fixed = (smallest_gain_kept(count // 2, accuracy, rule) for rule in (True, False))
+        print(
+            f"start at {accuracy:.0%}: 80% of searches keep a gain of {100 * paired:.1f} points "
+            f"with the paired margin, and of {100 * fixed:.1f} with one for all; "
+            f"ratio {paired / fixed:.2f}"
+        )

@@ -39,6 +39,7 @@ def main(out: Path) -> None:
     terms = {
         "arms": {arm: f"policy={arm}" for arm in ARMS},
         "budget": BUDGET,
+        "margin": "paired",
         "metric": {name: DEFAULT_METRIC[table.kind] for name, table in tables.items()},
         "data": {name: table.fingerprint() for name, table in tables.items()},
     }
@@ -59,11 +60,7 @@ def main(out: Path) -> None:
             rows.append(
                 {"dataset": name, "system": arm, "metric": metric.name, "score": score}
                 | {"error": metric.error(score), "kept": len(verdict["kept"])}
-                | {
-                    "nodes": len(verdict["nodes"]) - 1,
-                    "margin": verdict["margin"],
-                    "timestamp": started,
-                }
+                | {"nodes": len(verdict["nodes"]) - 1, "timestamp": started}
             )
     runs = pd.DataFrame(rows)
     runs.to_csv(out / "results.csv", index=False)

@@ -1,13 +1,15 @@
 """The rules of the search, through the real command with script graders."""
 
 import json
+import re
+import shutil
 import signal
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from helpers import COMMAND, ROOT, assert_refused, customers, eventually
+from helpers import COMMAND, ROOT, assert_refused, customers, eventually, read_results
 
 # A node is two files that say what each grader will print. Draft N is the N-th line of plan.txt.
 OPERATOR = """#!/bin/sh
@@ -228,3 +230,54 @@ def test_a_table_needs_no_scripts_and_its_final_split_is_scored_once(cli):
 
     assert "cannot go on" in cli(*arguments, "max_nodes=9").stderr
     assert json.loads(Path("out/verdict.json").read_text()) == verdict
+
+
+OWN_PIPELINE = """
+from sklearn.tree import DecisionTreeClassifier
+
+def solve(task):
+    tree = DecisionTreeClassifier(random_state=0, max_depth=1)  # my own
+    yield tree.fit(task.X_train[["spend"]], task.y_train).predict(task.X_test[["spend"]])
+"""
+
+
+def test_mutate_starts_from_the_users_pipeline_and_the_answer_races(cli):
+    frame = customers(1500)
+    frame.assign(churn=frame.spend.abs() > 600).to_csv("t.csv", index=False)
+    Path("own").mkdir()
+    Path("own/pipeline.py").write_text(OWN_PIPELINE)
+    table = ("data=t.csv", "target=churn")
+    assert cli("search", *table, "start=own", "max_nodes=2", "out=out").returncode == 0
+    answer = Path("out/answer.py").read_text()
+    assert re.sub(r"max_depth=\d+", "max_depth=1", answer) == OWN_PIPELINE != answer
+    page = Path("out/report.html").read_text()
+    assert "Held-out accuracy" in page
+    assert "+    tree = DecisionTreeClassifier" in page
+    cli("run", *table, "systems=[out/answer.py]", "workers=1", "out=race")
+    assert read_results("race/results.csv").score[0] > 0.98
+
+    Path("own/pipeline.py").write_text(OWN_PIPELINE.replace(", max_depth=1", ""))
+    assert_refused(cli("search", *table, "start=own", "out=other"), "nothing to change")
+
+
+def test_a_gain_within_the_margin_is_named_in_the_report_but_not_to_the_operator(search):
+    (_, node) = search([draft(0.01, 0.06)], "margin=0.5")["nodes"]
+    assert "better, but by less than the margin" in node["reason"]
+    assert "margin" not in node["lesson"]
+
+
+def test_an_operator_can_call_the_search_off(search):
+    verdict = search(["echo STOP=1; echo the cap is ignored >&2; exit 1", draft(0.01, 0.01)])
+    assert len(verdict["nodes"]) == 2
+    assert "the cap is ignored" in verdict["stopped"]
+
+
+def test_a_released_search_goes_on_under_its_own_rule(cli):
+    shutil.copytree(ROOT / "tests/released/7542f26", ".", dirs_exist_ok=True)
+    ledger = Path("found/ledger/0001.jsonl")
+    ledger.write_text(ledger.read_text().splitlines(keepends=True)[0])
+    cli("search", "data=north.csv", "target=y", "max_nodes=2", "out=found")
+    released = json.loads((ROOT / "tests/released/7542f26/found/verdict.json").read_text())
+    verdict = json.loads(Path("found/verdict.json").read_text())
+    assert (verdict["margin"], verdict.get("rule")) == (released["margin"], None)
+    assert {node.get("margin") for node in verdict["nodes"]} <= {None, released["margin"]}

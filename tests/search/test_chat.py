@@ -80,3 +80,21 @@ def test_a_reply_without_usage_is_charged_the_ceiling(chat):
 def test_no_request_is_sent_that_could_pass_the_ceiling(chat):
     draft, asked = chat(reply(""), ceiling=0.0001)
     assert (asked, draft.usd) == ([], 0)
+
+
+def test_reasoning_tokens_that_only_the_total_counts_are_billed(chat):
+    draft, _ = chat(reply("```\nnew = 2\n```", USAGE | {"total_tokens": 2200}))
+    assert draft.usd == pytest.approx((1000 * 2 + 1200 * 10) / 1e6)
+
+
+def test_a_provider_that_ignores_the_cap_ends_the_search_and_the_option_is_named(chat):
+    usage = {"prompt_tokens": 10, "completion_tokens": 4500, "total_tokens": 4510}
+    draft, _ = chat(reply("```\nnew = 2\n```", usage), ceiling=1)
+    assert (draft.stop, draft.usd) == (True, pytest.approx(0.04502))
+    assert "--legacy-max-tokens" in draft.failure
+
+
+def test_the_providers_error_is_shown_without_the_key(chat):
+    error = b'{"error": {"message": "Model m is retired for made up for this test"}}'
+    draft, _ = chat((404, error))
+    assert "404: Model m is retired for <key>" in draft.failure

@@ -8,11 +8,14 @@ from unpeeked.core.metrics import METRICS
 from unpeeked.search.graders import Graders
 
 
-def test_the_calibrated_margin_rejects_noise_and_keeps_a_planted_gain():
-    shares = runpy.run_path(str(ROOT / "benchmarks/search_noise.py"))["measure"](100)
-    assert shares["noise, guarded"] <= 0.05
-    assert shares["noise, keep the best"] > 0.85
-    assert shares["planted gain, guarded"] >= 0.8
+def test_the_paired_margin_rejects_noise_and_keeps_a_gain_that_one_margin_for_all_loses():
+    benchmark = runpy.run_path(str(ROOT / "benchmarks/search_noise.py"))
+    kept = benchmark["on_noise"](40)
+    assert kept["guessing, guarded"] + kept["similar, guarded"] <= 4
+    assert kept["guessing, keep the best"] > 30
+    arenas = [benchmark["SimulatedArena"](seed, 0.8, similar=True) for seed in range(40)]
+    assert sum(benchmark["keeps_a_node"](arena, [0.07]) for arena in arenas) >= 32
+    assert sum(benchmark["keeps_a_node"](arena, [0.07], paired=False) for arena in arenas) < 20
 
 
 @pytest.mark.parametrize("metric", ["balanced_accuracy", "roc_auc"])

@@ -2,7 +2,7 @@
 
 import argparse
 
-from unpeeked.core.text import printable
+from unpeeked.core.text import paragraph, printable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -17,13 +17,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> int:
-    from unpeeked.search.session import search, summary
+    from unpeeked.search.session import ANSWER, search, summary
     from unpeeked.search.settings import parse_settings
 
     settings = parse_settings(options.settings)
     verdict = search(settings, lambda line: print(printable(line), flush=True))
-    print(
-        f"\n{summary(verdict)}\nVerdict: {settings.out}/verdict.json\n"
-        f"Report: {settings.out}/report.html"
-    )
+    print(f"\n{paragraph(summary(verdict))}")
+    if settings.data:
+        print(f"The answer, as a system: {settings.out}/{ANSWER}")
+    print(f"Verdict: {settings.out}/verdict.json\nReport: {settings.out}/report.html")
     return 0

@@ -9,12 +9,14 @@ from typing import Any, Protocol
 
 from unpeeked.core.errors import UnpeekedError
 from unpeeked.search.folders import Files, Killed, changes, fingerprint, read_folder, write_folder
-from unpeeked.search.ledger import START, Ledger, Node
+from unpeeked.search.ledger import FIXED, PAIRED, START, Ledger, Node
 from unpeeked.search.policies import POLICIES
 from unpeeked.search.settings import Settings
 
 # A gap this many margins wider than the start's is flagged as overfit.
 OVERFIT_MARGINS = 2
+_NOT_CONFIRMED = "it won on dev, but held-out data did not confirm it"
+_WITHIN_THE_MARGIN = "on held-out data it was better, but by less than the margin"
 
 
 class Arena(Protocol):
@@ -28,7 +30,11 @@ class Arena(Protocol):
 
     def grade(self, split: str, folder: Path) -> float: ...
 
-    def margin(self, start: Path) -> float: ...
+    def margin(self, start: Path) -> float:
+        """The gain that luck could give a node whose errors are independent of the start's."""
+
+    def paired_margin(self, node: Path, baseline: Path) -> float:
+        """The gain that luck could give this node, from where it differs from the baseline."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,8 @@ class Draft:
     files: Files | None
     usd: float | None
     failure: str = ""
+    # The operator has found that its calls have no ceiling.
+    stop: bool = False
 
 
 Operator = Callable[[Files, str, int], Draft]
@@ -75,7 +83,8 @@ class Engine:
         margin = self.settings.margin
         if margin is None:
             margin = self.arena.margin(self.executed(START, 0))
-        self.ledger.write("begin", terms=terms, margin=margin, node=node)
+        rule = PAIRED if self.settings.margin is None else FIXED
+        self.ledger.write("begin", terms=terms, margin=margin, rule=rule, node=node)
 
     def advance(self, say: Callable[[str], None]) -> str:
         """Drafts and judges nodes until it meets a wall, and says which."""
@@ -98,8 +107,14 @@ class Engine:
     def executed(self, name: str, attempt: int) -> Path:
         return self.out / "graded" / str(attempt + 1) / name
 
+    def last_executed(self, kept: Node) -> Path:
+        """Where the run is that gave a kept node its scores."""
+        return self.executed(kept.name, 0 if kept.name == START else 1)
+
     def _wall(self) -> str:
         settings, state = self.settings, self.state
+        if state.stop:
+            return state.stop
         if any(usd > settings.max_call_usd for usd in state.charges.values()):
             return "a call cost more than max_call_usd, so no ceiling can be trusted"
         if len(state.nodes) > settings.max_nodes:
@@ -133,6 +148,8 @@ class Engine:
         draft = self.operator(before, lessons, number)
         if draft.usd is not None:
             self.ledger.write("cost", name=node.name, usd=draft.usd)
+        if draft.stop:
+            self.ledger.write("stop", reason=draft.failure)
         if draft.files is None:
             return self._settle(replace(node, reason=draft.failure), "")
         write_folder(self.folder(node.name), draft.files)
@@ -169,11 +186,18 @@ class Engine:
             overfit = gap - (start.gap or 0) > OVERFIT_MARGINS * self.state.margin + 1e-12
             node = replace(node, heldout=heldout, gap=gap, overfit=overfit)
             gain = self._gain(heldout, baseline.heldout)
-            if gain <= 0 or gain < self.state.margin:
-                return replace(
-                    node, reason=f"{when}it won on dev, but held-out data did not confirm it"
-                )
+            if gain <= 0:
+                return replace(node, reason=when + _NOT_CONFIRMED, margin=None)
+            margin = self._margin(self.executed(node.name, attempt), baseline)
+            node = replace(node, margin=margin if math.isfinite(margin) else None)
+            if not gain >= margin:
+                return replace(node, reason=when + _WITHIN_THE_MARGIN)
         return replace(node, kept=True, reason="it won on dev and on held-out data, twice")
+
+    def _margin(self, executed: Path, baseline: Node) -> float:
+        if self.state.rule == PAIRED:
+            return self.arena.paired_margin(executed, self.last_executed(baseline))
+        return self.state.margin
 
     def _gain(self, score: float | None, over: float | None) -> float:
         """In decimals, so that a gain of exactly the margin is not lost to rounding."""
@@ -193,10 +217,11 @@ class Engine:
             raise Killed("a run of max_run_s could pass budget_s")
 
     def _settle(self, node: Node, change: str) -> Node:
+        node = replace(node, change=change or None)
         if not node.kept:
+            # Which side of the baseline it fell on is more than an operator may learn.
+            reason = " ".join(node.reason.replace(_WITHIN_THE_MARGIN, _NOT_CONFIRMED).split())
             indented = "".join(f"    {line}\n" for line in change.splitlines())
-            node = replace(
-                node, lesson=f"{node.name} was killed: {' '.join(node.reason.split())}.\n{indented}"
-            )
+            node = replace(node, lesson=f"{node.name} was killed: {reason}.\n{indented}")
         self.ledger.write("node", node=node)
         return node

@@ -1,10 +1,11 @@
-"""The graders of a table search, and the margin that is calibrated on its held-out rows."""
+"""The graders of a table search, and the margins that come from its held-out rows."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import stats
 
+from unpeeked.compare.rows import RowSample
 from unpeeked.core.metrics import Array, Metric
 
 FALSE_KEEP_RATE = 0.05
@@ -20,17 +21,26 @@ class Graders:
     truth: Array
     parts: dict[str, Array]
     metric: Metric
+    # For each position, where the table has groups or is in order of time.
+    groups: Array | None = None
+    times: Array | None = None
 
     def score(self, split: str, predictions: Array) -> float:
         rows = self.parts[split]
         return self.metric.compute(self.truth[rows], predictions[rows])
 
-    def margin(self, start: Array, max_looks: int) -> float:
-        """A gain that luck gives to any node of a search at most FALSE_KEEP_RATE of the time.
+    def paired_margin(self, node: Array, baseline: Array, max_looks: int) -> float:
+        """Bonferroni's rule spreads FALSE_KEEP_RATE over the looks. Too few rows give NaN."""
+        rows = self.parts["heldout"]
+        groups, times = (None if own is None else own[rows] for own in (self.groups, self.times))
+        sample = RowSample.of(self.truth[rows], self.metric, groups, times)
+        differences = sample.errors_leaving_out(baseline[rows]) - sample.errors_leaving_out(
+            node[rows]
+        )
+        return sample.half_width(sample.variance(differences), FALSE_KEEP_RATE / max_looks)
 
-        It is set before any candidate exists, so it allows for the hard case: a candidate whose
-        errors are independent of the start's. Bonferroni's rule spreads the rate over the looks.
-        """
+    def margin(self, start: Array, max_looks: int) -> float:
+        """The same for a node whose errors are independent of the start's. It scales a gap."""
         rng, rows = np.random.default_rng(0), self.parts["heldout"]
         samples = (rng.choice(rows, len(rows)) for _ in range(_RESAMPLES))
         usable = (s for s in samples if self.metric.name != "roc_auc" or np.ptp(self.truth[s]))

@@ -9,8 +9,11 @@ from typing import Any
 from unpeeked.core.output import notice
 from unpeeked.store.journal import Journal, read_entries
 
-FORMAT = 1
+# Format 2 adds a search's `rule`, and a node's `change` and `margin`. Format 1 is read as it is.
+FORMAT = 2
 START = "start"
+# Each node has a margin of its own, from its differences from the baseline. Or one holds for all.
+PAIRED, FIXED = "paired", "fixed"
 
 
 @dataclass(frozen=True)
@@ -27,12 +30,21 @@ class Node:
     gap: float | None = None
     overfit: bool = False
     lesson: str = ""
+    # How it differs from its parent, and the gain on held-out data that it needed.
+    change: str | None = None
+    margin: float | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        later = ("change", "margin")
+        return {k: v for k, v in asdict(self).items() if v is not None or k not in later}
 
 
 @dataclass
 class State:
     terms: dict[str, Any] | None = None
     margin: float = 0.0
+    # A search that began in format 1 has none, and its margin is fixed.
+    rule: str | None = None
     nodes: list[Node] = field(default_factory=list)
     # A call is charged its ceiling before it starts, and its reported cost once it has ended.
     charges: dict[str, float] = field(default_factory=dict)
@@ -40,6 +52,8 @@ class State:
     looks: int = 0
     elapsed_s: float = 0.0
     final: dict[str, Any] | None = None
+    # Why the operator called the search off.
+    stop: str = ""
 
     @property
     def kept(self) -> list[Node]:
@@ -55,6 +69,7 @@ class State:
         match entry["event"]:
             case "begin":
                 self.terms, self.margin = entry["terms"], entry["margin"]
+                self.rule = entry.get("rule")
                 self.nodes, self.looks = [Node(**entry["node"])], 1
             case "call":
                 self.charges[entry["name"]] = entry["ceiling_usd"]
@@ -66,6 +81,8 @@ class State:
             case "node":
                 self.nodes.append(Node(**entry["node"]))
                 self.unfinished = None
+            case "stop":
+                self.stop = entry["reason"]
             case "final":
                 self.final = entry
 
@@ -87,7 +104,7 @@ class Ledger:
         return time.monotonic() - self._began
 
     def write(self, event: str, **fields: Any) -> None:
-        plain = {key: asdict(v) if isinstance(v, Node) else v for key, v in fields.items()}
+        plain = {key: v.to_json() if isinstance(v, Node) else v for key, v in fields.items()}
         entry = {"event": event, "elapsed_s": self.elapsed_s, **plain}
         self._journal.append(entry)
         self.state.apply(entry)

@@ -1,6 +1,5 @@
 """The report of a search, with its tree."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from matplotlib.figure import Figure
@@ -8,7 +7,9 @@ from matplotlib.lines import Line2D
 
 from unpeeked.report import style
 from unpeeked.report.page import embedded, fill_template
+from unpeeked.report.tables import decimals_for
 
+_ABOUT_THE_TREE = "Each draft is one step to the right of the node that it was made from."
 _LOOKS = {
     "kept": {"color": "#029e73", "marker": "o"},
     "killed": {"color": "#949494", "marker": "X"},
@@ -16,14 +17,22 @@ _LOOKS = {
 }
 
 
-def search_page(verdict: dict[str, Any], summary: str) -> str:
-    figures = embedded(_tree(verdict))
+def search_page(verdict: dict[str, Any], summary: str, metric: str) -> str:
+    """`metric` is empty where the graders are the user's own."""
+    with style.styled():
+        (tree,) = embedded([style.Picture("tree", "The tree", _ABOUT_THE_TREE, _tree(verdict))])
     return fill_template(
-        "search.html", title="A guarded search", verdict=verdict, summary=summary, figures=figures
+        "search.html",
+        title=f"A guarded search, by {metric}" if metric else "A guarded search",
+        verdict=verdict,
+        summary=summary,
+        tree=tree,
+        metric=metric or "score",
+        write=decimals_for([verdict["start_score"]], 4),
     )
 
 
-def _tree(verdict: dict[str, Any]) -> Iterator[Figure]:
+def _tree(verdict: dict[str, Any]) -> Figure:
     """A row for each node in the order drafted, one step to the right of its parent."""
     nodes = verdict["nodes"][:200]
     message = (
@@ -47,4 +56,4 @@ def _tree(verdict: dict[str, Any]) -> Iterator[Figure]:
     axes.grid(False)
     keys = [Line2D([], [], ls="", label=fate, **look) for fate, look in _LOOKS.items()]  # type: ignore[arg-type]
     axes.legend(handles=keys, loc="upper left", bbox_to_anchor=(1, 1))
-    yield figure
+    return figure

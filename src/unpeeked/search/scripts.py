@@ -48,7 +48,7 @@ def command_operator(settings: Settings, about: Mapping[str, str]) -> Operator:
                 reply.require_success("the operator")
                 return Draft(read_folder(folder), usd)
             except (Killed, OSError) as reason:
-                return Draft(None, usd, str(reason))
+                return Draft(None, usd, str(reason), stop=bool(reply.values("STOP")))
 
     return draft
 
@@ -111,7 +111,7 @@ class ScriptArena:
             outcome = self.referee.confine(sandbox_spec, spec, pack(files))
             if outcome.ending is not Ending.FINISHED or not outcome.hand_ins:
                 raise Killed(f"its run failed: {_why(outcome)}")
-            files = unpack(outcome.hand_ins[-1][1])
+            files = unpack(outcome.hand_ins[-1].body)
         try:
             write_folder(folder, files)
         except (FileExistsError, NotADirectoryError, IsADirectoryError):
@@ -123,6 +123,9 @@ class ScriptArena:
 
     def margin(self, start: Path) -> float:
         raise UnpeekedError("Script graders need margin=. Set it before the search starts.")
+
+    def paired_margin(self, node: Path, baseline: Path) -> float:
+        return self.margin(baseline)
 
 
 def _why(outcome: Outcome) -> str:

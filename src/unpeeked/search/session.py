@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from unpeeked.core.errors import UnpeekedError
-from unpeeked.core.output import notice, write_json, write_text
+from unpeeked.core.output import notice, write_bytes, write_json, write_text
 from unpeeked.core.protocol import Cores
 from unpeeked.run.compose import compose_config, named_protocols
 from unpeeked.run.plan import make_plan, private_paths, rules_of
@@ -15,17 +14,22 @@ from unpeeked.run.referee.referee import Referee
 from unpeeked.sandbox.core_claims import claimed_pool
 from unpeeked.search.engine import Arena, Engine
 from unpeeked.search.folders import Files, Killed, fingerprint, read_folder
-from unpeeked.search.ledger import START, Ledger
+from unpeeked.search.ledger import PAIRED, START, Ledger, Node
+from unpeeked.search.operators.mutate import can_mutate
 from unpeeked.search.page import search_page
 from unpeeked.search.scripts import ScriptArena, command_operator, grader_files
 from unpeeked.search.settings import Settings
 from unpeeked.search.tables import PIPELINE, TableArena
 from unpeeked.store.journal import sole_writer
 from unpeeked.store.provenance import new_run
+from unpeeked.systems.environments.requirements import declared_in
+
+ANSWER = "answer.py"
 
 
 def search(settings: Settings, say: Callable[[str], None]) -> dict[str, Any]:
     start, out = _start(settings), Path(settings.out)
+    _check_start(start, settings)
     overrides = ["systems=[constant]", "workers=1", "grace_s=0", f"budget_s={settings.max_run_s}"]
     overrides += [*settings.confinement, *settings.table, f"seed={settings.seed}"]
     config = compose_config([*overrides, *([f"data={settings.data}"] if settings.data else [])])
@@ -55,14 +59,18 @@ def search(settings: Settings, say: Callable[[str], None]) -> dict[str, Any]:
         direction = {"DIRECTION": "max" if arena.higher_is_better else "min"}
         operator = command_operator(settings, about | direction)
         with sole_writer(out / "ledger"), closing(Ledger(out / "ledger")) as ledger:
-            return _run_session(Engine(settings, arena, operator, ledger), start, terms, say)
+            engine = Engine(settings, arena, operator, ledger)
+            return _run_session(engine, start, terms, template.metric if settings.data else "", say)
 
 
 def summary(verdict: dict[str, Any]) -> str:
     final = verdict["final_split_score"]
+    margin = f"at a margin of {verdict['margin']:.4g}"
+    if verdict.get("rule") == PAIRED:
+        margin = "each by a margin of its own"
     return (
         f"The answer is {verdict['answer']}: {len(verdict['kept'])} of {len(verdict['nodes']) - 1} "
-        f"nodes were kept, at a margin of {verdict['margin']:.4g}. Its held-out score, which was "
+        f"nodes were kept, {margin}. Its held-out {verdict.get('metric') or 'score'}, which was "
         f"selected on, is {verdict['final_score']:.6g}; the start's is "
         f"{verdict['start_score']:.6g}. "
         + ("" if final is None else f"On the final split, scored once, it has {final:.6g}. ")
@@ -72,7 +80,7 @@ def summary(verdict: dict[str, Any]) -> str:
 
 
 def _run_session(
-    engine: Engine, start: Files, terms: dict[str, Any], say: Callable[[str], None]
+    engine: Engine, start: Files, terms: dict[str, Any], metric: str, say: Callable[[str], None]
 ) -> dict[str, Any]:
     state, settings = engine.state, engine.settings
     if state.terms is None:
@@ -94,7 +102,7 @@ def _run_session(
     stopped = state.final["stopped"] if state.final else engine.advance(say)
     answer = state.kept[-1]
     if settings.data and not state.final:
-        score = engine.arena.grade("final", engine.executed(answer.name, int(answer.name != START)))
+        score = engine.arena.grade("final", engine.last_executed(answer))
         engine.ledger.write("final", name=answer.name, score=score, stopped=stopped)
     verdict = {
         "answer": answer.name,
@@ -109,12 +117,46 @@ def _run_session(
         "max_looks": settings.max_looks,
         "stopped": stopped,
         "nodes": [
-            asdict(node) | {"cost_usd": state.charges.get(node.name, 0.0)} for node in state.nodes
+            node.to_json() | {"cost_usd": state.charges.get(node.name, 0.0)} for node in state.nodes
         ],
     }
+    if state.rule:
+        verdict |= {"rule": state.rule, "metric": metric or None}
+    if settings.data:
+        _hand_over(engine, answer)
     write_json(engine.out / "verdict.json", verdict)
-    write_text(engine.out / "report.html", search_page(verdict, summary(verdict)))
+    write_text(engine.out / "report.html", search_page(verdict, summary(verdict), metric))
     return verdict
+
+
+def _hand_over(engine: Engine, answer: Node) -> None:
+    """Writes the answer as a file that runs as a system."""
+    files = read_folder(engine.folder(answer.name))
+    if fingerprint(files) != answer.fingerprint:
+        raise UnpeekedError(
+            f"{engine.folder(answer.name)} was changed after it was graded. Restore it."
+        )
+    file, content = engine.out / ANSWER, files[PIPELINE][0]
+    if not file.exists():
+        write_bytes(file, content)
+    elif file.read_bytes() != content:
+        notice(
+            f"{file} differs from {answer.name}, and is left as it is. Remove it to get a new one."
+        )
+
+
+def _check_start(start: Files, settings: Settings) -> None:
+    source = start.get(PIPELINE, (b"", False))[0]
+    if settings.data and declared_in(source, PIPELINE):
+        notice("A search runs its candidates among unpeeked's own packages, whatever they require.")
+    if settings.operator == "mutate" and not can_mutate(
+        source.decode("utf-8-sig", errors="replace")
+    ):
+        raise UnpeekedError(
+            f"mutate finds nothing to change in {Path(settings.start, PIPELINE)}. It edits numbers "
+            "that are given by name, such as max_depth=3 or alpha=1.0. Spell some out there, or "
+            "choose another operator=."
+        )
 
 
 def _start(settings: Settings) -> Files:

@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from unpeeked.core.errors import UnpeekedError
-from unpeeked.core.metrics import METRICS
+from unpeeked.core.metrics import METRICS, Array
+from unpeeked.data.checks import refuse_unscorable
 from unpeeked.data.splits import hold_out, split_rows
-from unpeeked.data.table import InMemory
+from unpeeked.data.table import InMemory, as_numbers
 from unpeeked.run.datasets import describe
 from unpeeked.run.job import Job
 from unpeeked.run.referee import hand_ins, scoring
@@ -53,11 +54,18 @@ class TableArena:
         order = split_rows(table, split)[1]
         task, answers = make_task(table, self.job, len(share.cores))
         parts = {part: np.flatnonzero(np.isin(order, rows)) for part, rows in aside.items()}
-        if answers.metric.name == "roc_auc" and not all(
-            np.ptp(answers.truth[p]) for p in parts.values()
-        ):
-            raise UnpeekedError(f"A split of {name} has only one class. Choose another metric.")
-        self.graders = Graders(answers.truth, parts, answers.metric)
+        for rows in aside.values():
+            try:
+                refuse_unscorable(table, rows, template.metric)
+            except UnpeekedError:
+                raise UnpeekedError(
+                    f"A split of {name} has only one class or value. Choose another metric."
+                ) from None
+        groups, times = (
+            None if column is None else as_numbers(column)[order]
+            for column in (table.groups, table.times)
+        )
+        self.graders = Graders(answers.truth, parts, answers.metric, groups, times)
         self.referee, self.share, self.max_looks = referee, share, max_looks
         self.higher_is_better = METRICS[template.metric].higher_is_better
         columns = {column: str(dtype) for column, dtype in list(task.X_train.dtypes.items())[:200]}
@@ -81,16 +89,29 @@ class TableArena:
         system = dataclasses.replace(system, preload=_PRELOAD)
         job = dataclasses.replace(self.job, system=system, seed=self.job.seed + attempt)
         outcome, answers = self.referee.run_job(job, self.share)
-        last = [scoring.score(*hand_in, answers, False) for hand_in in outcome.hand_ins[-1:]]
+        last = [scoring.score(hand_in, answers, False) for hand_in in outcome.hand_ins[-1:]]
         status, message = status_of(outcome, last)
         if status is not Status.OK:
             raise Killed(f"its run gave no score ({status}: {message[:300]})")
         write_folder(folder, files)
-        received = hand_ins.decode(outcome.hand_ins[-1][1])
+        received = hand_ins.decode(outcome.hand_ins[-1].body)
         np.save(folder / _PREDICTIONS, scoring.predictions_in(received, answers))
 
     def grade(self, split: str, folder: Path) -> float:
-        return self.graders.score(split, np.load(folder / _PREDICTIONS))
+        return self.graders.score(split, _predictions_in(folder))
 
     def margin(self, start: Path) -> float:
-        return self.graders.margin(np.load(start / _PREDICTIONS), self.max_looks)
+        return self.graders.margin(_predictions_in(start), self.max_looks)
+
+    def paired_margin(self, node: Path, baseline: Path) -> float:
+        both = (_predictions_in(node), _predictions_in(baseline))
+        return self.graders.paired_margin(*both, self.max_looks)
+
+
+def _predictions_in(folder: Path) -> Array:
+    try:
+        return np.load(folder / _PREDICTIONS)
+    except (OSError, ValueError, EOFError):
+        raise UnpeekedError(
+            f"{folder / _PREDICTIONS} is missing or damaged. Restore it, or choose another out=."
+        ) from None

@@ -40,9 +40,10 @@ def main() -> None:
         client = openai.OpenAI(timeout=options.timeout, max_retries=0)
         reply = _ask(client, options, {"model": options.model, "messages": messages, **limit})
     except openai.APIStatusError as problem:
-        _give_up(
-            f"the endpoint answered {problem.status_code}", 0 if problem.status_code < 500 else None
-        )
+        reason = f"the endpoint answered {problem.status_code}: {_providers_words(problem.body)}"
+        if "max_completion_tokens" in reason and not options.legacy_max_tokens:
+            reason += ". Add --legacy-max-tokens"
+        _give_up(reason, 0 if problem.status_code < 500 else None)
     except openai.APITimeoutError:
         _give_up("the endpoint timed out", None)
     except openai.APIError as problem:
@@ -52,16 +53,45 @@ def main() -> None:
 
     usage, choices = getattr(reply, "usage", None), getattr(reply, "choices", None)
     usd = None
-    if usage and usage.prompt_tokens is not None and usage.completion_tokens is not None:
-        usd = (
-            usage.prompt_tokens * options.usd_in + usage.completion_tokens * options.usd_out
-        ) / 1e6
+    if (tokens := _billed_tokens(usage)) is not None:
+        usd = (tokens[0] * options.usd_in + tokens[1] * options.usd_out) / 1e6
+        if tokens[1] > most_tokens:
+            _stop_the_search(options, tokens[1], most_tokens, usd)
     text = (choices[0].message.content if choices else None) or ""
     blocks = re.findall(r"^```[^\n]*\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
     if not blocks or not max(blocks, key=len).strip():
         _give_up("the draft is empty or has no complete code block", usd)
     options.file.write_text(max(blocks, key=len), encoding="utf-8")
     _report(usd)
+
+
+def _billed_tokens(usage: Any) -> tuple[int, int] | None:
+    """Of the prompt and of the reply. Some providers count reasoning only in the total."""
+    if not usage or usage.prompt_tokens is None or usage.completion_tokens is None:
+        return None
+    reply = usage.completion_tokens
+    reasoning = getattr(usage.completion_tokens_details, "reasoning_tokens", None) or 0
+    if usage.total_tokens is None and reasoning > reply:
+        reply += reasoning
+    return usage.prompt_tokens, max(reply, (usage.total_tokens or 0) - usage.prompt_tokens)
+
+
+def _stop_the_search(options: argparse.Namespace, used: int, cap: int, usd: float) -> NoReturn:
+    """The next reply could cost anything."""
+    fix = "Leave out" if options.legacy_max_tokens else "Add"
+    print("STOP=1")
+    _give_up(
+        f"the provider ignored the cap of {cap} reply tokens and billed {used}. {fix} "
+        "--legacy-max-tokens, which decides whether the cap is sent as max_tokens",
+        usd,
+    )
+
+
+def _providers_words(body: object) -> str:
+    """They reach the ledger and later prompts, so the key must not be among them."""
+    words = str(body.get("message", body) if isinstance(body, dict) else body)
+    key = os.environ.get("OPENAI_API_KEY")
+    return " ".join((words.replace(key, "<key>") if key else words).split())[:200].rstrip(".")
 
 
 def _ask(client: Any, options: argparse.Namespace, request: dict[str, Any]) -> Any:

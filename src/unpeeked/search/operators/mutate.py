@@ -1,4 +1,8 @@
-"""Mutates a scikit-learn or LightGBM pipeline by editing its SPEC line. It needs no key."""
+"""Changes one thing in a pipeline. It needs no key.
+
+In our own starting pipeline that is the model or one option on the SPEC line. In any other it is a
+number that the code gives by name, such as max_depth=3.
+"""
 
 import ast
 import importlib.util
@@ -35,6 +39,14 @@ SPACE: dict[str, dict[str, list[Any]]] = {
 }
 _SPEC = re.compile(r"^(SPEC\b[^=\n]*= )(\{.*\})$", re.MULTILINE)
 _NEW_MODEL = 0.4
+# The options of scikit-learn, LightGBM, XGBoost and CatBoost that bear on quality.
+_SHARE = re.compile(r"subsample|colsample_\w+|\w+_fraction|l1_ratio|max_features|max_samples")
+_CONTINUOUS = re.compile(r"C|alpha|gamma|eta|learning_rate\w*|reg_\w+|lambda_l\d|l2_\w+")
+_TUNABLE = re.compile(
+    rf"{_SHARE.pattern}|{_CONTINUOUS.pattern}|n_(estimators|neighbors|components)|(max_)?depth"
+    r"|iterations|max_(iter|leaf_nodes|bins?)|num_(leaves|boost_round)|min_(samples|child|data)_\w+"
+)
+_FACTORS = (0.1, 0.25, 0.5, 0.7, 1.5, 2, 4, 10)
 
 
 def mutated(spec: dict[str, Any], draw: random.Random) -> dict[str, Any]:
@@ -47,18 +59,72 @@ def mutated(spec: dict[str, Any], draw: random.Random) -> dict[str, Any]:
     return spec | {key: draw.choice([value for value in values if value != spec.get(key)])}
 
 
+def can_mutate(text: str) -> bool:
+    return _our_spec(text) is not None or bool(_named_numbers(text))
+
+
+def draft(text: str, draw: random.Random) -> str:
+    if found := _our_spec(text):
+        spec = json.dumps(mutated(ast.literal_eval(found[2]), draw))
+        return text[: found.start(2)] + spec + text[found.end(2) :]
+    name, number = draw.choice(_named_numbers(text))
+    # Python counts lines in this way, and columns in bytes.
+    lines = text.encode().splitlines(keepends=True)
+    line, value = lines[number.lineno - 1], _scaled(name, ast.literal_eval(number), draw)
+    lines[number.lineno - 1] = line[: number.col_offset] + value + line[number.end_col_offset :]
+    return b"".join(lines).decode()
+
+
+def _our_spec(text: str) -> re.Match[str] | None:
+    found = _SPEC.search(text)
+    is_ours = found and 'getattr(ensemble, SPEC["model"]' in text
+    return found if is_ours else None
+
+
+def _named_numbers(text: str) -> list[tuple[str, ast.expr]]:
+    try:
+        nodes = list(ast.walk(ast.parse(text)))
+    except (SyntaxError, ValueError):
+        return []
+    named = [(node.arg, node.value) for node in nodes if isinstance(node, ast.keyword)]
+    for table in (node for node in nodes if isinstance(node, ast.Dict)):
+        keys = (getattr(key, "value", None) for key in table.keys)
+        named += zip(keys, table.values, strict=True)
+    return [
+        (name, value)
+        for name, value in named
+        if isinstance(name, str) and _TUNABLE.fullmatch(name) and _is_positive_number(value)
+    ]
+
+
+def _is_positive_number(node: ast.expr) -> bool:
+    value = node.value if isinstance(node, ast.Constant) else None
+    return isinstance(value, int | float) and not isinstance(value, bool) and value > 0
+
+
+def _scaled(name: str, value: float, draw: random.Random) -> bytes:
+    scaled = value * draw.choice(_FACTORS)
+    if isinstance(value, int) and not _CONTINUOUS.fullmatch(name):
+        return str(max(1, round(scaled))).encode()
+    is_share = _SHARE.fullmatch(name) and value <= 1
+    return repr(float(f"{min(scaled, 1) if is_share else scaled:.3g}")).encode()
+
+
 def main() -> None:
     print("COST=0")
     file, lessons = Path("pipeline.py"), sys.stdin.read()
-    text = file.read_text(encoding="utf-8") if file.exists() else ""
-    if not (found := _SPEC.search(text)):
-        # A pipeline of the user's own has no line to edit, so the draft starts from ours.
-        text = Path(__file__).parents[1].joinpath("starter.py").read_text(encoding="utf-8")
-        found = next(_SPEC.finditer(text))
+    text = file.read_text(encoding="utf-8-sig") if file.exists() else ""
+    if not can_mutate(text):
+        sys.exit("pipeline.py has no number that is given by name, such as max_depth=3")
     draw = random.Random(f"{os.environ.get('UNPEEKED_SEED')} {os.environ.get('UNPEEKED_NODE')}")
-    drafts = [json.dumps(mutated(ast.literal_eval(found[2]), draw)) for _ in range(50)]
-    spec = next((draft for draft in drafts if draft not in lessons), drafts[0])
-    file.write_text(text[: found.start(2)] + spec + text[found.end(2) :], encoding="utf-8")
+    drafts = [draft(text, draw) for _ in range(50)]
+    old_lines = set(text.splitlines())
+    untried = (
+        own
+        for own in drafts
+        if any(line not in lessons for line in set(own.splitlines()) - old_lines)
+    )
+    file.write_text(next(untried, drafts[0]), encoding="utf-8")
 
 
 if __name__ == "__main__":
