@@ -13,7 +13,7 @@ paper: install
 
 install: .venv/installed
 	@# DVC needs a repository, which an unpacked archive lacks.
-	@test -e .git || sh src/orcetra_study/first_commit.sh
+	@test -e .git || sh src/unpeeked/study/first_commit.sh
 
 lint: install
 	$(BIN)/ruff check .

@@ -35,6 +35,8 @@ stages:
       - data/results.csv
       - data/side_results.csv
       - data/candidates.csv
+      - data/hand_ins.csv
+      - data/run.json
 
   analyse:
     desc: Every table, and a verdict on each claim.
@@ -53,9 +55,9 @@ stages:
       - paper/claims.csv
     outs:
       - data/analysis
-    metrics:
       - paper/claims.json:
           cache: false
+    metrics:
       - paper/metrics.json:
           cache: false
 
@@ -87,3 +89,6 @@ stages:
       - paper/sections
     outs:
       - paper/paper.pdf
+
+plots:
+  - paper/figures

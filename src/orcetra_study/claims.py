@@ -14,6 +14,7 @@ from unpeeked.study.analysis import (
     Verdict,
     against_interval,
     at_claimed_precision,
+    claim_entry,
     rows_of,
 )
 
@@ -46,21 +47,8 @@ def judge_claims(
             ruling = ClaimRuling(
                 Verdict.UNCHECKED, NO_LOGS if claim["evidence"] == "logs" else NO_CELLS
             )
-        measured, low, high = map(_number, ruling.estimate)
-        entries.append(
-            {
-                "id": claim["id"],
-                "claimed": _number(claimed),
-                "measured": measured,
-                "verdict": str(ruling.verdict),
-                "low": low,
-                "high": high,
-                "reason": ruling.reason,
-                "unit": claim["unit"],
-                "evidence": claim["evidence"],
-                "statement": claim["statement"],
-            }
-        )
+        about = {name: claim[name] for name in ("unit", "evidence", "statement")}
+        entries.append(claim_entry(claim["id"], claimed, ruling) | about)
     return entries
 
 
@@ -182,8 +170,3 @@ class _Evidence:
 
 def _estimate(row: pd.Series, column: str) -> Estimate:
     return Estimate(*(float(row.get(f"{column}{end}", np.nan)) for end in ("", "_low", "_high")))
-
-
-def _number(value: float) -> float | None:
-    """Rounded so that the last bits of a float cannot change a committed file."""
-    return float(f"{value:.10g}") if np.isfinite(value) else None

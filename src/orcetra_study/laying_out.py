@@ -1,37 +1,19 @@
 """What `unpeeked init DIR` does."""
 
 import shutil
-import subprocess
 from pathlib import Path
 
 import unpeeked
-from unpeeked import UnpeekedError
+from unpeeked import study
 
 _PACKAGE = Path(__file__).resolve().parent
 _BUNDLE = _PACKAGE / "_unpeeked_study"
-_FIRST_COMMIT = "src/orcetra_study/first_commit.sh"
 # hatch_build.py puts the same files into the wheel, as that bundle.
 STUDY_FILES = (_PACKAGE / "files.txt").read_text().split()
 
 
 def lay_out(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise UnpeekedError(f"{folder} exists and is not empty. Name a new or empty folder.")
-    if not shutil.which("git"):
-        raise UnpeekedError("DVC needs git, which is not installed. Install it first.")
-    try:
-        _copy_study(folder)
-    except OSError as problem:
-        raise UnpeekedError(
-            f"Cannot write to {folder}: {problem.strerror or problem}. Name another folder."
-        ) from None
-    # `dvc exp run` needs a repository with a commit. `make` does the same in an unpacked archive.
-    done = subprocess.run(["sh", _FIRST_COMMIT], cwd=folder, capture_output=True, text=True)
-    if done.returncode:
-        raise UnpeekedError(
-            f"The study is in {folder}, but git could not commit it: {done.stderr.strip()[-300:]} "
-            "Commit it yourself."
-        )
+    study.lay_out(folder, _copy_study)
 
 
 def _copy_study(folder: Path) -> None:

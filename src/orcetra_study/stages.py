@@ -7,6 +7,7 @@ from unpeeked.study import Study
 
 LOGS = Path("data/logs")
 CLAIMED = Path("paper/claims.csv")
+PRIMARY_OUTCOME = "win_rate_drop"
 HEADLINE = Path("docs/headline.png")
 
 
@@ -37,6 +38,7 @@ def analyse(study: Study) -> None:
 
     from orcetra_study import logs, rerun
     from orcetra_study.claims import judge_claims
+    from unpeeked.study.analysis import outcome_metrics
     from unpeeked.study.logs import have_logs, read_logs
 
     findings = rerun.analyse(study.runs(), study.candidates(), study.standards)
@@ -46,7 +48,8 @@ def analyse(study: Study) -> None:
     win_rates: dict[str, dict[str, float]] = {}
     for row in findings["standings"].itertuples():
         win_rates.setdefault(row.protocol, {})[row.system] = round(row.win_rate, 1)
-    study.save(findings, judge_claims(claimed, findings, study.standards), {"win_rate": win_rates})
+    claims = judge_claims(claimed, findings, study.standards)
+    study.save(findings, claims, outcome_metrics(claims, PRIMARY_OUTCOME) | {"win_rate": win_rates})
 
 
 def figures(study: Study) -> None:

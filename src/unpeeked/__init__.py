@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     from unpeeked.compare.readers.auditing import audit
     from unpeeked.run.conformance import check_system
     from unpeeked.run.debugging import make_task
-    from unpeeked.run.race import Run, run
+    from unpeeked.run.publishing import Run
+    from unpeeked.run.race import run
+    from unpeeked.run.rescoring import score
 
 __version__ = "0.1.0"
 __all__ = [
@@ -24,6 +26,7 @@ __all__ = [
     "check_system",
     "make_task",
     "run",
+    "score",
 ]
 
 # Every job imports this package, and none of them needs these.
@@ -32,8 +35,9 @@ _ON_DEMAND = {
     "audit": "unpeeked.compare.readers.auditing",
     "check_system": "unpeeked.run.conformance",
     "make_task": "unpeeked.run.debugging",
-    "Run": "unpeeked.run.race",
+    "Run": "unpeeked.run.publishing",
     "run": "unpeeked.run.race",
+    "score": "unpeeked.run.rescoring",
 }
 
 # Python binds the name `run` to the folder run/ when that is first imported, which would hide the

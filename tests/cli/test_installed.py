@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -5,7 +6,8 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, customers, unpeeked
+from helpers import ROOT, customers, read_results, unpeeked
+from pypdf import PdfReader
 from tutorial import follow, without_times
 
 from orcetra_study.laying_out import STUDY_FILES
@@ -62,3 +64,34 @@ def test_the_wheel_works_outside_the_checkout(site, tmp_path):
     ):
         assert (tmp_path / "study" / name).exists(), name
     assert unpeeked("init", "study", **installed).returncode == 2
+
+
+def test_a_new_study_gives_a_paper_after_one_edit(site, tmp_path):
+    programs = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    env = {"PYTHONPATH": str(site), "PATH": programs}
+    assert unpeeked("new", "study", cwd=tmp_path, env=env).returncode == 0
+    study = tmp_path / "study"
+    assert (study / ".github/workflows/paper.yml").is_file()
+    customers().to_csv(study / "#my_table $1.csv", index=False)
+    config = study / "conf/config.yaml"
+    edit = ("tables/wine.csv\ntarget: grape", "'#my_table $1.csv'\ntarget: spend")
+    config.write_text(config.read_text().replace(*edit))
+
+    def dvc(*arguments):
+        options = {"cwd": study, "env": os.environ | env, "capture_output": True, "text": True}
+        done = subprocess.run(["dvc", *arguments], **options)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    dvc("repro")
+    pages = PdfReader(study / "paper/paper.pdf").pages
+    text = " ".join(" ".join(page.extract_text() for page in pages).split())
+    assert "orcetra" not in text.lower()
+    assert "#my_table $1 (200 rows)" in text
+    results = read_results(study / "data/results.csv")
+    assert f"{results.score[results.system == 'mine'].mean():.0f}" in text
+    metrics = json.loads(dvc("metrics", "show", "--json"))[""]["data"]["paper/metrics.json"]["data"]
+    assert set(metrics["verdict"]) == {"mine_beats_reference", "mine_matches_random_forest"}
+    assert metrics["primary"]["low"] < metrics["primary"]["measured"]
+    dvc("plots", "show")
+    assert "scores.svg" in (study / "dvc_plots/index.html").read_text()

@@ -18,13 +18,15 @@ from unpeeked.core.text import printable
 COMMANDS = {
     "run": "race systems under a protocol, with Hydra overrides",
     "show": "print a job's outcome, hand-ins, output and provenance",
+    "score": "score a stored run under another metric, or at an earlier deadline",
     "check": "try a system on awkward tables, as the built-in ones are tried",
     "audit": "put result files through the five checks and the paired tests",
     "gate": "pass or fail a system against a reference, by outcome",
     "register": "freeze a comparison before it runs",
     "search": "run a guarded search over drafted candidates",
-    "verify": "check the study's records, and refit a random slice",
+    "verify": "check the records of a run or of a study, and refit a random slice",
     "doctor": "say what this machine can enforce",
+    "new": "lay out a study of your own in a new folder",
     "init": "lay out the study and its records in a new folder",
     "study": "run one stage of dvc.yaml",
 }

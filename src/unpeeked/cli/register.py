@@ -30,4 +30,6 @@ def execute(options: argparse.Namespace) -> int:
     scale = "the metric's units" if len(made.terms["data"]) == 1 else "scale-free terms"
     claim = f"{made.system} must beat {made.reference} by more than {made.bar:g}, in {scale}."
     print(printable(claim))
+    if "rule" in made.terms:
+        print("The lower end of a paired interval over the test rows must clear that.")
     return 0

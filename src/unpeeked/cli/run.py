@@ -1,13 +1,16 @@
 """`unpeeked run`."""
 
 import argparse
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from unpeeked.cli import composing
+from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.text import printable
 
 if TYPE_CHECKING:
     from unpeeked.run.plan import Plan
+    from unpeeked.run.publishing import Run
 
 _KEYS = """\
 common keys (docs/configuration.md has them all):
@@ -46,6 +49,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="show the output of one job of each system, and store nothing",
     )
+    parser.add_argument(
+        "--strict", action="store_true", help="exit with 1 unless the registration is established"
+    )
     parser.epilog = _KEYS
 
 
@@ -54,6 +60,8 @@ def execute(options: argparse.Namespace) -> int:
     from unpeeked.run.forecast import forecast
     from unpeeked.run.plan import make_plan
 
+    if options.strict and (options.debug or options.dry_run):
+        raise UnpeekedError("--strict rules on a whole run. Leave out --debug and --dry-run.")
     where = (options.config_name, options.config_dir)
     if options.multirun:
         runs = compose_sweep(options.overrides, *where)
@@ -67,21 +75,43 @@ def execute(options: argparse.Namespace) -> int:
         return 0 if all(went_well) else 1
     # Every plan is made first, so that bad input in the last one does not wait for the others.
     plans = [make_plan(config, named, download=not options.dry_run) for _, config in runs]
+    if options.strict:
+        _require_registrations(plans)
+    finished = {}
     for (overrides, _), plan in zip(runs, plans, strict=True):
         if options.multirun:
             print(f"\n{plan.config.out}: {printable(' '.join(overrides))}")
-        print(forecast(plan, options.rerun) if options.dry_run else _race(plan, options.rerun))
-    return 0
+        if options.dry_run:
+            print(forecast(plan, options.rerun))
+        else:
+            from unpeeked.run.race import run_plan
+
+            finished[tuple(overrides)] = run_plan(plan, options.rerun)
+            print(f"\n{describe(finished[tuple(overrides)])}")
+    if options.multirun and finished:
+        from unpeeked.run.sweep import write_sweep_report
+
+        print(f"\nAll runs together: {write_sweep_report(finished)}")
+    return 1 if options.strict and not all(done.established for done in finished.values()) else 0
 
 
-def _race(plan: "Plan", rerun: list[str]) -> str:
-    """Runs the plan, and returns what to tell the user."""
+def describe(done: "Run") -> str:
     from unpeeked.report.summary import summary
-    from unpeeked.run.race import run_plan
 
-    done = run_plan(plan, rerun)
     parts = [f"protocol={name}\n{summary(audit)}" for name, audit in done.audits.items()]
     if done.registration:
         parts.append(printable(done.registration))
     parts.append(f"Results: {done.report.with_name('results.csv')}\nReport: {done.report}")
-    return "\n" + "\n\n".join(parts)
+    return "\n\n".join(parts)
+
+
+def _require_registrations(plans: list["Plan"]) -> None:
+    """Without one, --strict would be a check that cannot fail."""
+    from unpeeked.store.registrations import latest_registration
+
+    for plan in plans:
+        if latest_registration(Path(plan.config.out).expanduser()) is None:
+            raise UnpeekedError(
+                f"--strict needs a registration, and {plan.config.out} has none. First give "
+                "`unpeeked register` the same overrides."
+            )

@@ -1,50 +1,95 @@
 """`unpeeked verify`."""
 
 import argparse
+from collections.abc import Iterator
+from contextlib import chdir
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from unpeeked.core.errors import UnpeekedError
+from unpeeked.core.text import printable
+
+if TYPE_CHECKING:
+    from unpeeked.run.config import Config
+    from unpeeked.run.verify import Finding
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="instead of params.yaml")
-    parser.add_argument("--records", type=Path, help="a folder of records, instead of the study's")
-    parser.add_argument("--sample", type=int, default=6, help="jobs to refit for each system")
-    parser.add_argument("--seed", type=int, help="draws the same sample again")
-    parser.epilog = "Run it in the study's folder. It exits with 1 if a check fails."
+    add = parser.add_argument
+    add("overrides", nargs="*", metavar="DIR|KEY=VALUE", help="a run's folder, or overrides")
+    add("--records", type=Path, help="a folder of records, instead of the study's")
+    add("--sample", type=int, default=6, help="jobs to refit for each system")
+    add("--seed", type=int, help="draws the same sample again")
+    parser.epilog = (
+        "Name the out= folder of a run, or run it in a study's folder. It exits with 1 if a check "
+        "fails."
+    )
 
 
 def execute(options: argparse.Namespace) -> int:
-    import secrets
-
-    from unpeeked.run.compose import compose_config, named_protocols, read_config
-    from unpeeked.run.plan import make_plan
-    from unpeeked.run.verify import has_records, verify
-    from unpeeked.study.folder import CONF, PARAMS
-
     if options.sample < 0:
         raise UnpeekedError("--sample is negative. Give 0 to refit nothing, or more.")
-    waivers = [override for override in options.overrides if override.startswith("waive=")]
-    others = [override for override in options.overrides if override not in waivers]
-    config = compose_config(others, "config", CONF) if others else read_config(PARAMS)
-    here = config
-    if waivers:
-        here = config.model_copy(update={"waive": compose_config(waivers, "config", CONF).waive})
-    folder = options.records or config.records_folder()
+    waivers = [word for word in options.overrides if word.startswith("waive=")]
+    others = [word for word in options.overrides if word not in waivers]
+    names_a_run = any("=" not in word or Path(word).is_dir() for word in others)
+    passed = True
+    for finding in (_of_a_run if names_a_run else _of_the_study)(others, waivers, options):
+        word = "pass" if finding.passed else "FAIL"
+        print(printable(f"{word}  {finding.check}: {finding.evidence}"), flush=True)
+        passed &= finding.passed
+    return 0 if passed else 1
+
+
+def _of_a_run(
+    words: list[str], waivers: list[str], options: argparse.Namespace
+) -> Iterator["Finding"]:
+    from unpeeked.core.paths import CONF
+    from unpeeked.run.stored import StoredRun
+    from unpeeked.run.verify import against_results
+
+    if len(words) > 1 or options.records:
+        raise UnpeekedError("A run's folder says how it was made. Give nothing but waive= with it.")
+    run = StoredRun(Path(words[0]))
+    if run.is_rescored:
+        raise UnpeekedError(f"{words[0]} was made by `score`. Verify the original run.")
+    with chdir(run.base):
+        findings = _verify(run.config, run.records_folder, CONF, waivers, options)
+        yield (integrity := next(findings))
+        if integrity.passed:
+            yield against_results(run)
+        yield from findings
+
+
+def _of_the_study(
+    overrides: list[str], waivers: list[str], options: argparse.Namespace
+) -> Iterator["Finding"]:
+    from unpeeked.run.compose import compose_config, read_config
+    from unpeeked.study.folder import CONF, PARAMS
+
+    if not PARAMS.is_file() and not CONF.is_dir():
+        raise UnpeekedError("This folder is no study. Name the out= folder of a run.")
+    is_composed = overrides or not PARAMS.is_file()
+    config = compose_config(overrides, "config", CONF) if is_composed else read_config(PARAMS)
+    return _verify(config, options.records or config.records_folder(), CONF, waivers, options)
+
+
+def _verify(
+    config: "Config", folder: Path, conf: Path, waivers: list[str], options: argparse.Namespace
+) -> Iterator["Finding"]:
+    import secrets
+
+    from unpeeked.run.compose import compose_config, named_protocols
+    from unpeeked.run.plan import make_plan
+    from unpeeked.run.verify import has_records, verify
+
     if not folder.is_dir():
         raise UnpeekedError(f"{folder} is not a folder. Name the records with --records.")
+    here = config.model_copy(update={"waive": compose_config(waivers).waive}) if waivers else config
     # Unpredictable, so that whoever made the records cannot know which will be refitted.
     seed = secrets.randbelow(10**6) if options.seed is None else options.seed
     print(f"Verifying {folder} with --seed {seed}.", flush=True)
-    passed = True
-    plan = make_plan(here, named_protocols(CONF))
+    plan = make_plan(here, named_protocols(conf))
     if waivers and not has_records(plan, folder):
         # The waiver is for this machine. The records were made without it.
-        plan = make_plan(config, named_protocols(CONF))
-    for finding in verify(plan, folder, options.sample, seed, here.guards()):
-        print(
-            f"{'pass' if finding.passed else 'FAIL'}  {finding.check}: {finding.evidence}",
-            flush=True,
-        )
-        passed &= finding.passed
-    return 0 if passed else 1
+        plan = make_plan(config, named_protocols(conf))
+    return verify(plan, folder, options.sample, seed, here.guards())

@@ -48,6 +48,8 @@ def compose_values(overrides: Sequence[str], name: str = "run", folder: Path = C
             rest.append(f"{key}=[{value}]" if key in _LISTS and value[:1] != "[" else override)
     for override in rest:
         _parse(override)
+    # A study's own conf/ holds only what it changes, and finds the rest in ours.
+    rest.append(as_override("hydra.searchpath", [f"file://{CONF}"]))
     try:
         with initialize_config_dir(str(folder.resolve()), version_base="1.3"):
             values: Any = OmegaConf.to_container(compose(name, rest), resolve=True)
@@ -127,7 +129,8 @@ def as_override(key: str, value: Any) -> str:
 
 def named_protocols(folder: Path = CONF) -> dict[str, Protocol]:
     named = {}
-    for file in sorted((folder / "protocol").glob("*.yaml")):
+    files = {f.name: f for top in (CONF, folder) for f in (top / "protocol").glob("*.yaml")}
+    for _, file in sorted(files.items()):
         values = read_values(file)
         try:
             cells = validated(ProtocolConfig, values).cells()

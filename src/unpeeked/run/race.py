@@ -1,42 +1,24 @@
 """A race from start to end: overrides, a plan, its jobs, then results.csv and report.html."""
 
-import html
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from unpeeked.compare.audit import Audit, audit_runs
-from unpeeked.compare.readers.ours import own_format
+from unpeeked.compare.registration import RegistrationOutcome
 from unpeeked.compare.runs import runs_from_results
-from unpeeked.core.csv_output import write_csv
-from unpeeked.core.output import write_text
 from unpeeked.data.parquet_file import save_parquet
-from unpeeked.report.page import comparison_page
 from unpeeked.run.compose import config_from_python, named_protocols
 from unpeeked.run.plan import MAIN, Plan, make_plan
+from unpeeked.run.publishing import Run, publish, write_tables
 from unpeeked.run.registering import rule_on_plan
-from unpeeked.run.results import results_table
+from unpeeked.run.results import results_and_hand_ins
 from unpeeked.run.runner import run_missing
+from unpeeked.run.stored import describe_run
 from unpeeked.store.journal import sole_writer
 from unpeeked.store.registrations import latest_registration
-
-
-@dataclass(frozen=True)
-class Run:
-    """`audits` has one entry for each protocol; `registration` is the ruling, if there is one."""
-
-    results: pd.DataFrame
-    audits: dict[str, Audit]
-    warnings: list[str]
-    registration: str | None
-    report: Path
-
-    def _repr_html_(self) -> str:
-        page = html.escape(self.report.read_text(encoding="utf-8"))
-        return f'<iframe srcdoc="{page}" style="width:100%;height:40rem;border:0"></iframe>'
 
 
 def run(*overrides: str, rerun: str | Sequence[str] = (), **settings: Any) -> Run:
@@ -55,40 +37,35 @@ def run_plan(plan: Plan, rerun: Sequence[str] = ()) -> Run:
     registration = latest_registration(out)
     with sole_writer(folder):
         run_missing(plan, folder, rerun)
-        results = _write_results(results_table(plan, folder), out)
-        runs = runs_from_results(results)
-        audits = {
-            str(protocol): replace(
-                audit_runs(own_runs, config.analysis), formats=[own_format(own_runs)]
-            )
-            for protocol, own_runs in runs.groupby("protocol", sort=False)
-        }
-        ruling = str(rule_on_plan(registration, plan, runs)) if registration else None
-        columns = {dataset.name: dataset.columns for dataset in plan.datasets() if dataset.columns}
-        page = comparison_page(_title(plan), audits, _remarks(plan, results, ruling), columns)
-        write_text(out / "report.html", page)
-    return Run(results, audits, plan.warnings(), ruling, out / "report.html")
+        results, hand_ins = results_and_hand_ins(plan, folder)
+        write_tables(out, results, hand_ins)
+        describe_run(out, config, Path.cwd())
+        results = results[results.experiment == MAIN]
+        ruling = registration and rule_on_plan(registration, plan, runs_from_results(results))
+        done = publish(
+            out,
+            title_of(plan),
+            results,
+            hand_ins,
+            config.analysis,
+            warnings=plan.warnings(),
+            remarks=[*([str(ruling)] if ruling else []), *_about_superseded(plan, results)],
+            columns={own.name: own.columns for own in plan.datasets() if own.columns},
+        )
+    if not ruling:
+        return done
+    established = ruling.outcome is RegistrationOutcome.ESTABLISHED
+    return replace(done, registration=str(ruling), established=established)
 
 
-def _write_results(table: pd.DataFrame, out: Path) -> pd.DataFrame:
-    """Returns the rows of the main experiment."""
-    is_main = table.experiment == MAIN
-    write_csv(out / "results.csv", table[is_main])
-    if not is_main.all():
-        write_csv(out / "side_results.csv", table[~is_main])
-    return table[is_main]
-
-
-def _title(plan: Plan) -> str:
+def title_of(plan: Plan) -> str:
     first, *others = plan.datasets()
     where = f"{len(others) + 1} data sets" if others else f"{first.name} ({first.kind})"
     return f"A race on {where}, at {plan.config.budget_s:g} s"
 
 
-def _remarks(plan: Plan, results: pd.DataFrame, ruling: str | None) -> Sequence[str]:
-    remarks = [ruling] if ruling else []
-    remarks += plan.warnings()
-    if superseded := results.drop_duplicates("key").superseded.sum():
-        rule = "latest rerun" if results.rerun.any() else plan.config.supersede
-        remarks.append(f"{superseded} records are superseded: the {rule} of a job counts.")
-    return remarks
+def _about_superseded(plan: Plan, results: pd.DataFrame) -> list[str]:
+    if not (superseded := results.drop_duplicates("key").superseded.sum()):
+        return []
+    rule = "latest rerun" if results.rerun.any() else plan.config.supersede
+    return [f"{superseded} records are superseded: the {rule} of a job counts."]

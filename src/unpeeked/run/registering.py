@@ -7,14 +7,16 @@ from typing import Any
 import pandas as pd
 
 from unpeeked.compare.gate import FEWEST_DATASETS
-from unpeeked.compare.registration import RegistrationRuling, rule_on
+from unpeeked.compare.registration import ON_ROWS, RegistrationRuling, rule_on
 from unpeeked.core.digest import digest
 from unpeeked.core.errors import UnpeekedError, hint
 from unpeeked.core.output import notice
 from unpeeked.core.protocol import Selection
+from unpeeked.run.one_table import duel_on_rows
 from unpeeked.run.plan import MAIN, Plan
+from unpeeked.run.stored import StoredRun
 from unpeeked.store.records import read_records
-from unpeeked.store.registrations import Registration, save_registration
+from unpeeked.store.registrations import Registration, latest_registration, save_registration
 
 
 def register(plan: Plan, system: str, reference: str, bar: float) -> Registration:
@@ -34,6 +36,11 @@ def register(plan: Plan, system: str, reference: str, bar: float) -> Registratio
             f"Two data sets give no usable interval. Register one, or {FEWEST_DATASETS} or more."
         )
     out = Path(plan.config.out).expanduser()
+    # The same plan again must not change the rule of a registration that is already stored.
+    stored = latest_registration(out)
+    without_rule = {name: value for name, value in terms.items() if name != "rule"}
+    if stored and (stored.system, stored.bar, stored.terms) == (system, bar, without_rule):
+        terms = without_rule
     registration = save_registration(out, system, reference, bar, terms)
     _warn_of_earlier_records(plan, registration)
     jobs = (entry.job for entry in plan.entries if entry.job.system.name in (system, reference))
@@ -47,7 +54,8 @@ def register(plan: Plan, system: str, reference: str, bar: float) -> Registratio
 
 def rule_on_plan(registration: Registration, plan: Plan, runs: pd.DataFrame) -> RegistrationRuling:
     terms = terms_of(plan, registration.system, registration.reference)
-    return rule_on(registration, terms, runs)
+    stored = [StoredRun(Path(plan.config.out))]
+    return rule_on(registration, terms, runs, lambda duel: duel_on_rows(duel, stored))
 
 
 def terms_of(plan: Plan, system: str, reference: str) -> dict[str, Any]:
@@ -56,7 +64,9 @@ def terms_of(plan: Plan, system: str, reference: str) -> dict[str, Any]:
         e for e in plan.entries if e.experiment == MAIN and e.job.system.name in (system, reference)
     ]
     jobs = [entry.job for entry in entries]
+    on_one_table = len({job.dataset.name for job in jobs}) == 1
     return {
+        **({"rule": ON_ROWS} if on_one_table else {}),
         "arms": {s.name: digest(s.identity) for s in {job.system for job in jobs}},
         "budget": {"budget_s": plan.config.budget_s, "grace_s": plan.config.grace_s},
         "metric": {job.dataset.name: job.metric for job in jobs},

@@ -1,6 +1,6 @@
 """Our records as tables, under the names that the plan gives them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
 from sys import intern
@@ -34,7 +34,7 @@ _FIRST_COLUMNS = [
     "stopped",
 ]
 # These came later, and must not move the others.
-_LAST_COLUMNS = ["core_wait_s", "rerun"]
+_LAST_COLUMNS = ["core_wait_s", "rerun", "predictions"]
 
 
 @dataclass(slots=True)
@@ -87,6 +87,11 @@ class Measured:
     dirty: bool | None
     core_wait_s: float | None
     rerun: bool
+    predictions: str | None
+
+
+# What is kept of a record: its columns, and the time and the score of each hand-in.
+Summary = tuple[Measured, list[tuple[float, float | None]]]
 
 
 @dataclass(slots=True)
@@ -103,14 +108,30 @@ class Candidate:
 
 def results_table(plan: Plan, folder: Path) -> pd.DataFrame:
     """A row for each job under each protocol. Records that the plan does not name are left out."""
-    measured, superseded = _counted(plan, plan.entries, folder, _measured)
-    entries = [entry for entry in plan.entries if entry.job.key in measured]
-    planned = _table(Planned, [_planned(entry, plan) for entry in entries])
-    table = planned.join(_table(Measured, [measured[entry.job.key] for entry in entries]))
-    table["superseded"] = [superseded.get(entry.job.key, 0) for entry in entries]
+    return results_and_hand_ins(plan, folder)[0]
+
+
+def results_and_hand_ins(plan: Plan, folder: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
+    summaries, superseded = _counted(plan, plan.entries, folder, summarise)
+    planned = [_planned(entry, plan) for entry in plan.entries if entry.job.key in summaries]
+    return tabulate(planned, summaries, superseded)
+
+
+def summarise(record: Record) -> Summary:
+    return _measured(record), [(own.at_s, own.score) for own in record.hand_ins]
+
+
+def tabulate(
+    planned: list[Planned], summaries: Mapping[str, Summary], superseded: Mapping[str, int]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The results, and the time and score of each hand-in. The mappings are by a job's key."""
+    table = _table(Planned, planned).join(_table(Measured, [summaries[p.key][0] for p in planned]))
+    table["superseded"] = [superseded.get(row.key, 0) for row in planned]
     table["over_budget"] = table.wall_s > table.budget_s
     others = [name for name in table if name not in _FIRST_COLUMNS + _LAST_COLUMNS]
-    return table[_FIRST_COLUMNS + others + _LAST_COLUMNS]
+    rows = [(key, *hand_in) for key in table.key.unique() for hand_in in summaries[key][1]]
+    hand_ins = pd.DataFrame(rows, columns=["key", "at_s", "score"])
+    return table[_FIRST_COLUMNS + others + _LAST_COLUMNS], hand_ins.astype({"score": float})
 
 
 def candidates_table(plan: Plan, folder: Path) -> pd.DataFrame:
@@ -193,6 +214,7 @@ def _measured(record: Record) -> Measured:
         dirty=run.dirty,
         core_wait_s=record.core_wait_s,
         rerun=record.rerun,
+        predictions=record.predictions,
     )
 
 

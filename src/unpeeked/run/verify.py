@@ -1,5 +1,6 @@
 """Checks stored records without trusting them, and without changing them."""
 
+import math
 import random
 import re
 import tempfile
@@ -12,11 +13,15 @@ import numpy as np
 from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.guarantees import Guarantee
 from unpeeked.core.metrics import METRICS
+from unpeeked.core.output import notice
 from unpeeked.core.protocol import CORRECTED, Cores
+from unpeeked.run.answer_keys import AnswerKey, AnswerKeys
 from unpeeked.run.counting import Backlog
 from unpeeked.run.job import Job
 from unpeeked.run.plan import MAIN, Plan
 from unpeeked.run.runner import run_jobs
+from unpeeked.run.stored import StoredRun
+from unpeeked.store.predictions import load_predictions
 from unpeeked.store.record import Record
 from unpeeked.store.records import counted, read_records
 from unpeeked.store.status import Status
@@ -55,19 +60,91 @@ def verify(
         len(stored) == len(keys),
         f"{len(stored)} of {len(keys)} jobs have a record; {sum(superseded.values())} superseded",
     )
-    if notices or len(stored) < len(keys) or not sample:
+    if notices or len(stored) < len(keys):
         return
-    jobs = _sample(plan, sample, seed)
+    yield (rescoring := against_predictions(plan, folder, stored))
+    if sample and rescoring.passed:
+        yield from _refit(plan, stored, _sample(plan, sample, seed), guards)
+
+
+def _refit(
+    plan: Plan, stored: Records, jobs: list[Job], guards: frozenset[Guarantee]
+) -> Iterator[Finding]:
+    by_system: dict[str, list[Job]] = {}
+    for job in jobs:
+        by_system.setdefault(job.system.name, []).append(job)
+    floors = {name: noise_floor(plan, stored, name) for name in by_system}
     refits = {job.key: replace(job, rules=replace(job.rules, guards=guards)) for job in jobs}
+    # Where the records show no noise floor and nothing else can be compared, it is measured now.
+    reseeded = {
+        job.key: replace(refits[job.key], seed=job.seed + 1)
+        for job in jobs
+        if floors[job.system.name] is None and not job.system.repeatable
+    }
+    everything = list({job.key: job for job in (*refits.values(), *reseeded.values())}.values())
     with tempfile.TemporaryDirectory(prefix="unpeeked-verify-") as scratch:
-        run_jobs(Backlog(list(refits.values()), len(refits)), plan, Path(scratch))
-        fresh = {record.key: record for record in read_records(Path(scratch), notices.append)}
-    for name in dict.fromkeys(job.system.name for job in jobs):
-        own = [job for job in jobs if job.system.name == name]
+        run_jobs(Backlog(everything, len(everything)), plan, Path(scratch))
+        fresh = {record.key: record for record in read_records(Path(scratch), notice)}
+    for name, own in by_system.items():
         pairs = [(stored[job.key], fresh[refits[job.key].key]) for job in own]
-        yield against_noise(name, pairs, noise_floor(plan, stored, name))
+        floor = floors[name]
+        if own[0].key in reseeded:
+            floor = _size(
+                [_lead(fresh[refits[j.key].key], fresh[reseeded[j.key].key]) for j in own]
+            )
+        if floor is not None:
+            yield against_noise(name, pairs, floor)
         if own[0].system.repeatable:
             yield like_for_like(name, pairs)
+
+
+def against_predictions(plan: Plan, folder: Path, stored: Records) -> Finding:
+    """Computes each score again, from the stored predictions and the table."""
+    sources = {dataset.name: dataset.source for dataset in plan.datasets()}
+    keys, faults = AnswerKeys(sources.__getitem__), []
+    tables = {entry.job.key: entry.job.dataset.name for entry in plan.entries}
+    scored = sorted(
+        (r for r in stored.values() if r.score is not None), key=lambda r: tables[r.key]
+    )
+    keeping = {record.provenance.run_id for record in scored if record.predictions}
+    checked = [record for record in scored if record.provenance.run_id in keeping]
+    for record in checked:
+        if fault := _fault_in_score(record, keys.of(tables[record.key], record), folder):
+            faults.append(f"{record.system} on {record.dataset}: {fault}")
+    evidence = f"{len(checked)} scores are those of their stored predictions"
+    if len(checked) < len(scored):
+        evidence += f"; {len(scored) - len(checked)} are from runs that stored none"
+    return Finding(
+        "scores", not faults, f"{faults[0]} ({len(faults)} in all)" if faults else evidence
+    )
+
+
+def _fault_in_score(record: Record, key: AnswerKey, folder: Path) -> str:
+    if not record.predictions:
+        return "it names no predictions, although others of its run do"
+    metric = key.metric(record.job["metric"])
+    try:
+        guess = load_predictions(folder, record.predictions).for_metric(metric)
+    except UnpeekedError as damage:
+        return str(damage)
+    if guess is None or not len(guess) == len(key.truth) == record.test_rows:
+        return "its predictions do not fit its test rows"
+    for what, stated, found in (
+        ("score", record.score, metric.compute(key.truth, guess)),
+        ("constant score", record.constant_score, key.constant_score(metric.name)),
+    ):
+        if not math.isclose(stated or 0, found, abs_tol=1e-14):
+            return f"its {what} is {stated:.10g}, and computing it again gives {found:.10g}"
+    return ""
+
+
+def against_results(run: StoredRun) -> Finding:
+    """People read results.csv, and not the records."""
+    wrong = [row for row in run.rows if row.score != row.record.score]
+    evidence = f"the {len(run.rows)} scores in results.csv are those of the records"
+    if wrong:
+        evidence = f"{len(wrong)} scores in results.csv are not those of the records"
+    return Finding("results", not wrong, evidence)
 
 
 def flaw(record: Record) -> str:
@@ -95,15 +172,14 @@ def noise_floor(plan: Plan, stored: Records, system: str) -> float | None:
     changes = [
         _lead(f[MAIN], f["reseeded"]) for f in found.values() if {MAIN, "reseeded"} <= set(f)
     ]
-    return float(np.sqrt(np.mean(np.square(changes)))) if changes else None
+    return _size(changes) if changes else None
 
 
-def against_noise(
-    name: str, pairs: Sequence[tuple[Record, Record]], floor: float | None
-) -> Finding:
-    if floor is None:
-        reason = "there is no noise floor: it needs protocol=factorial with side.reseeded"
-        return Finding(f"refit of {name}", False, reason)
+def _size(changes: list[float]) -> float:
+    return float(np.sqrt(np.mean(np.square(changes))))
+
+
+def against_noise(name: str, pairs: Sequence[tuple[Record, Record]], floor: float) -> Finding:
     lead = float(np.median([_lead(stored, fresh) for stored, fresh in pairs]))
     elsewhere = any(stored.machine != fresh.machine for stored, fresh in pairs)
     return Finding(
@@ -135,12 +211,14 @@ def like_for_like(name: str, pairs: Sequence[tuple[Record, Record]]) -> Finding:
 
 
 def _sample(plan: Plan, size: int, seed: int) -> list[Job]:
-    by_system: dict[str, dict[str, Job]] = {}
-    for job in (entry.job for entry in plan.entries if entry.experiment == MAIN):
-        by_system.setdefault(job.system.name, {})[job.key] = job
-    draw = random.Random(seed)
-    pools = [list(jobs.values()) for jobs in by_system.values()]
-    chosen = [job for pool in pools for job in draw.sample(pool, min(size, len(pool)))]
+    """`size` jobs of each system in the main experiment, and half as many in each side one."""
+    pools: dict[tuple[str, str], dict[str, Job]] = {}
+    for entry in plan.entries:
+        pools.setdefault((entry.experiment, entry.job.system.name), {})[entry.job.key] = entry.job
+    draw, chosen = random.Random(seed), []
+    for (experiment, _), pool in pools.items():
+        wanted = size if experiment == MAIN else (size + 1) // 2
+        chosen += draw.sample(list(pool.values()), min(wanted, len(pool)))
     draw.shuffle(chosen)
     return sorted(chosen, key=lambda job: job.cores is Cores.SHARED)
 

@@ -4,5 +4,6 @@ from unpeeked.core.guarantees import Guarantee
 from unpeeked.core.protocol import CORRECTED, ORIGINAL, Protocol
 from unpeeked.core.standards import Standards
 from unpeeked.study.folder import Study
+from unpeeked.study.laying_out import lay_out
 
-__all__ = ["CORRECTED", "ORIGINAL", "Guarantee", "Protocol", "Standards", "Study"]
+__all__ = ["CORRECTED", "ORIGINAL", "Guarantee", "Protocol", "Standards", "Study", "lay_out"]

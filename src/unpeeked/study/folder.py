@@ -9,16 +9,18 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from unpeeked.compare.readers.ours import HAND_INS
 from unpeeked.compare.runs import runs_from_results
 from unpeeked.core.csv_output import unescape_formula, write_csv
 from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.output import write_bytes, write_json
 from unpeeked.core.text import number, span, text_table
 from unpeeked.report.typesetting import typeset
-from unpeeked.run.compose import named_protocols, read_config
+from unpeeked.run.compose import compose_config, named_protocols, read_config
 from unpeeked.run.plan import MAIN, Plan, make_plan
-from unpeeked.run.results import candidates_table, results_table
+from unpeeked.run.results import candidates_table, results_and_hand_ins, results_table
 from unpeeked.run.runner import run_missing
+from unpeeked.run.stored import describe_run
 from unpeeked.store.journal import sole_writer
 from unpeeked.study.inputs import fingerprint_inputs, warn_of_drift
 
@@ -43,15 +45,20 @@ Findings = Mapping[str, pd.DataFrame]
 
 
 class Study:
-    """The study in the working folder, as its params.yaml describes it."""
+    """The study in the working folder, as its params.yaml describes it, or else `config`."""
 
-    def __init__(self) -> None:
-        self._config = read_config(PARAMS)
+    def __init__(self, config: Path | None = None) -> None:
+        self._has_params = config is None
+        self._conf = CONF if config is None else config.parent
+        self._config = (
+            compose_config([], config.name, self._conf) if config else read_config(PARAMS)
+        )
         self.standards = self._config.analysis
 
     def check_inputs(self) -> None:
         """Writes a file that changes whenever a table, a system or an installed package does."""
-        warn_of_drift(self._config, CONF)
+        if self._has_params:
+            warn_of_drift(self._config, CONF)
         self._plan.save_locks()
         write_json(_INPUTS, fingerprint_inputs(self._plan))
 
@@ -60,7 +67,10 @@ class Study:
         folder = self._config.records_folder()
         with sole_writer(folder):
             run_missing(self._plan, folder)
-            results = results_table(self._plan, folder)
+            results, hand_ins = results_and_hand_ins(self._plan, folder)
+            write_csv(_RESULTS.with_name(HAND_INS), hand_ins)
+            described = self._config.model_copy(update={"records": str(folder)})
+            describe_run(_RESULTS.parent, described, Path.cwd())
             write_csv(_RESULTS, results[results.experiment == MAIN])
             write_csv(_SIDE_RESULTS, results[results.experiment != MAIN])
             write_csv(_CANDIDATES, self.candidates())
@@ -96,17 +106,18 @@ class Study:
         from unpeeked.report.style import render, styled
 
         _remove(_FIGURES)
+        _FIGURES.mkdir(parents=True)
         with styled():
             for name, figure in draw_all(_findings()):
                 write_bytes(_FIGURES / f"{name}.svg", render(figure, "svg"))
                 if as_png and name in as_png:
                     write_bytes(as_png[name], render(figure, "png"))
 
-    def typeset(self, leave_out: Collection[str] = ()) -> None:
+    def typeset(self, leave_out: Collection[str] = (), **extras: Any) -> None:
         """Compiles paper/paper.typ, which is given the findings, claims and configuration."""
         findings = {name: table for name, table in _findings().items() if name not in leave_out}
         config = self._config.model_dump(mode="json")
-        write_bytes(_PDF, typeset(_SOURCE, findings, claims=_claims(), config=config))
+        write_bytes(_PDF, typeset(_SOURCE, findings, claims=_claims(), config=config, **extras))
 
     def print_claims(self) -> None:
         claims = _claims()
@@ -128,7 +139,7 @@ class Study:
 
     @cached_property
     def _plan(self) -> Plan:
-        return make_plan(self._config, named_protocols(CONF))
+        return make_plan(self._config, named_protocols(self._conf))
 
 
 def _remove(folder: Path) -> None:

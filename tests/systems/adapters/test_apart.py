@@ -8,9 +8,9 @@ from unpeeked import UnpeekedError, check_system
 
 # A fixed and small amount of work keeps each job short, and lets the trial of the seed decide.
 LITTLE_WORK = {
-    "h2o": "{max_models:1,nfolds:0,include_algos:[DRF]}",
+    "h2o": "{max_models:1,nfolds:0,include_algos:[DRF],java_options:['-XX:TieredStopAtLevel=1']}",
     "mljar": "{mode:Explain,algorithms:[LightGBM],start_random_models:3}",
-    "tpot": "{generations:1,population_size:12,cv:3,search_space:linear-light}",
+    "tpot": "{generations:1,population_size:6,cv:3,search_space:linear-light}",
 }
 
 
@@ -18,7 +18,9 @@ LITTLE_WORK = {
 @pytest.mark.parametrize("name", LITTLE_WORK)
 def test_it_passes_the_conformance_suite(name):
     try:
-        trials = check_system(name, f"+system.{name}.settings={LITTLE_WORK[name]}", budget_s=60)
+        trials = check_system(
+            name, f"+system.{name}.settings={LITTLE_WORK[name]}", budget_s=60, seed=1
+        )
     except UnpeekedError as problem:
         if os.environ.get("CI"):
             raise

@@ -49,7 +49,7 @@ def solve(task: Task) -> Iterator[HandIn]:
         max_runtime_secs=max(1, round(deadline - time.monotonic())),
         sort_metric=_metric(target),
         seed=task.seed,
-        **task.settings,
+        **{name: value for name, value in task.settings.items() if name != "java_options"},
     )
     automl.train(y="y", training_frame=train)
     if automl.leader is None:
@@ -73,6 +73,7 @@ def _start_server(task: Task) -> None:
         max_mem_size=int(task.memory_mb * _HEAP_SHARE) << 20,
         ice_root=os.getcwd(),
         enable_assertions=False,
+        jvm_custom_args=task.settings.get("java_options"),
         verbose=False,
     )
     h2o.connect(server=server, verbose=False)

@@ -1,0 +1,136 @@
+"""Compares the systems of a race on one table, from their stored predictions."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, cached_property
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from unpeeked.compare.audit import Audit
+from unpeeked.compare.duel import Duel, UnfairComparison
+from unpeeked.compare.row_gate import RowDifference
+from unpeeked.compare.rows import OnRows, RowSample, method_of, paired_difference
+from unpeeked.core.errors import UnpeekedError
+from unpeeked.core.standards import Standards
+from unpeeked.core.text import plural
+from unpeeked.data.table import as_numbers
+from unpeeked.run.answer_keys import AnswerKey
+from unpeeked.run.stored import Row, StoredRun
+
+# The spread over rows is much the same on every split, so only this many are opened.
+SAMPLED_SPLITS = 5
+_MOST_FOR_ALL_PAIRS = 12
+ROWS_NOT_STORED = (
+    "There are too few data sets: on a single one the test rows are compared, and these results do "
+    "not come with their predictions. Name the folder of an `unpeeked run`. If that is from an "
+    "earlier release, or from a replay, run it again with --rerun for each system."
+)
+
+
+class OneTable:
+    """`runs` are of one data set, and hold each run once. They come from the `stored` runs."""
+
+    def __init__(
+        self, runs: pd.DataFrame, stored: Sequence[StoredRun], standards: Standards
+    ) -> None:
+        self._runs, self._stored, self._standards = runs, stored, standards
+        self._errors = runs.pivot(index=["repeat", "fold"], columns="system", values="error")
+        self._on_rows = cache(self._measure)
+
+    def difference(self, system: str, reference: str) -> RowDifference:
+        metric = next(iter(self._runs.metric.dropna()), "")
+        found = RowDifference(system, reference, self._runs.dataset.iloc[0], metric)
+        if obstacle := self._obstacle(system) or self._obstacle(reference):
+            return replace(found, obstacle=obstacle)
+        self._check_same_rows(system, reference)
+        keys = [stored.answer_key(row) for stored, row in self._rows(system)[:SAMPLED_SPLITS]]
+        samples = [row_sample(key, metric) for key in keys]
+        test_to_train = float(np.mean([len(key.test) / len(key.train) for key in keys]))
+        mine, theirs = self._on_rows(system), self._on_rows(reference)
+        estimate = paired_difference(mine, theirs, samples, test_to_train, self._standards)
+        found = replace(found, estimate=estimate, method=method_of(samples, len(self._errors)))
+        if math.isnan(estimate.low):
+            obstacle = (
+                f"The test {samples[0].unit_name}, or those of the rarer class, are too few for an "
+                "interval. Use more data, or a larger test_share."
+            )
+            return replace(found, obstacle=obstacle)
+        return found
+
+    def _obstacle(self, system: str) -> str:
+        """A reference that crashed must not wave a worse model through."""
+        if failed := int(self._errors[system].isna().sum()):
+            return (
+                f"{system} has no score in time on {failed} of {plural(len(self._errors), 'split')}"
+                ", so the rows cannot be compared. Mend that, and run it again."
+            )
+        rows = self._rows(system)
+        return "" if rows and all(row.predictions for _, row in rows) else ROWS_NOT_STORED
+
+    def _rows(self, system: str) -> list[tuple[StoredRun, Row]]:
+        """In the order of the splits. There are none unless every one is found."""
+        runs = self._runs[self._runs.system == system].set_index(["repeat", "fold"])
+        runs = runs.reindex(index=self._errors.index, columns=["key", "run_id", "metric"])
+        names = list(runs.itertuples(index=False, name=None))
+        return [self._index[name] for name in names] if set(names) <= set(self._index) else []
+
+    @cached_property
+    def _index(self) -> dict[tuple[str, str, str], tuple[StoredRun, Row]]:
+        return {
+            (row.record.key, row.record.provenance.run_id, row.planned.metric): (stored, row)
+            for stored in self._stored
+            for row in stored.rows
+        }
+
+    def _check_same_rows(self, system: str, reference: str) -> None:
+        for (_, mine), (_, theirs) in zip(self._rows(system), self._rows(reference), strict=True):
+            if any(mine.record.job[part] != theirs.record.job[part] for part in ("data", "split")):
+                raise UnfairComparison(
+                    "The systems were tested on different rows. Run both with the same data, "
+                    "test_share and split_seed."
+                )
+
+    def _measure(self, system: str) -> OnRows:
+        errors, leaving_out = self._errors[system].to_numpy(), []
+        for (stored, row), error in zip(self._rows(system)[:SAMPLED_SPLITS], errors, strict=False):
+            sample = row_sample(stored.answer_key(row), row.planned.metric)
+            guess = stored.predictions(row).for_metric(sample.metric)
+            if guess is None or not math.isclose(sample.error(guess), error, abs_tol=1e-12):
+                raise UnpeekedError(
+                    f"The score of {system} in {stored.folder} is not that of its predictions. "
+                    "Check the run with `unpeeked verify`."
+                )
+            leaving_out.append(sample.errors_leaving_out(guess))
+        return OnRows(errors, leaving_out)
+
+
+def row_sample(key: AnswerKey, metric: str) -> RowSample:
+    table = key.table
+    groups, times = (
+        None if column is None else as_numbers(column)[key.test]
+        for column in (table.groups, table.times)
+    )
+    return RowSample.of(key.truth, key.metric(metric), groups, times)
+
+
+def duel_on_rows(duel: Duel, stored: Sequence[StoredRun]) -> RowDifference:
+    table = OneTable(duel.runs, stored, duel.board.standards)
+    return table.difference(duel.system, duel.reference)
+
+
+def with_row_pairs(audit: Audit, stored: StoredRun, standards: Standards) -> Audit:
+    """On one table, adds an interval for every pair of a few systems, or for the leader's pairs."""
+    ranking = list(audit.systems.system)
+    if audit.n_datasets > 1 or len(ranking) < 2:
+        return audit
+    table = OneTable(audit.runs, [stored], standards)
+    pairs = list(combinations(ranking, 2))
+    if len(ranking) > _MOST_FOR_ALL_PAIRS:
+        pairs = pairs[: len(ranking) - 1]
+    differences = [table.difference(*pair) for pair in pairs]
+    if all(own.obstacle == ROWS_NOT_STORED for own in differences):
+        return audit
+    return replace(audit, row_pairs=differences)

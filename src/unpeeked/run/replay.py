@@ -1,0 +1,42 @@
+"""What an external deadline at an earlier time would have made of a job."""
+
+import math
+from dataclasses import replace
+
+from unpeeked.store.record import Record
+from unpeeked.store.status import Status
+
+
+def stopped_at(record: Record, at_s: float) -> Record:
+    """A system is not told whether its deadline is enforced, so up to then it did the same."""
+    if record.wall_s <= at_s or (record.stopped and at_s >= record.job["limit_s"]):
+        return record
+    in_time = tuple(hand_in for hand_in in record.hand_ins if hand_in.at_s < at_s)
+    cut = replace(
+        record,
+        ending="stopped",
+        wall_s=at_s,
+        # It was measured only over the whole job.
+        cpu_s=math.nan,
+        neighbour_s=min(record.neighbour_s, at_s),
+        hand_ins=in_time,
+        hand_in_count=(in_time[-1].serial or len(in_time) - 1) + 1 if in_time else 0,
+        predictions=record.predictions if in_time == record.hand_ins else None,
+    )
+    if not in_time:
+        message = "nothing was handed in before the deadline"
+        return replace(cut, status=Status.TIMEOUT, score=None, message=message)
+    last = in_time[-1]
+    return replace(cut, status=last.status, score=last.score, message=last.message)
+
+
+def may_be_stale(record: Record, at_s: float) -> bool:
+    """Whether the hand-in that would have counted may be one that was thinned out."""
+    before = sum(hand_in.at_s < at_s for hand_in in record.hand_ins)
+    if before in (0, len(record.hand_ins)):
+        return False
+    last, following = record.hand_ins[before - 1 : before + 1]
+    if last.serial is None or following.serial is None:
+        # Format 1 left hand-ins out only just before the last one.
+        return following is record.hand_ins[-1] and record.hand_in_count > len(record.hand_ins)
+    return following.serial > last.serial + 1

@@ -1,0 +1,164 @@
+"""Scores a stored run under another metric, or at an earlier deadline. Nothing is fitted."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+from unpeeked.core.errors import UnpeekedError
+from unpeeked.core.metrics import METRICS, metric_named
+from unpeeked.core.protocol import Deadline
+from unpeeked.core.text import listed, plural
+from unpeeked.data.checks import about_positive_class, refuse_unscorable
+from unpeeked.run.config import as_list
+from unpeeked.run.publishing import Run, publish, write_tables
+from unpeeked.run.replay import may_be_stale, stopped_at
+from unpeeked.run.results import summarise, tabulate
+from unpeeked.run.stored import ABOUT, Row, StoredRun, describe_run
+from unpeeked.store.status import Status
+
+
+def score(
+    folder: str | PathLike[str],
+    *,
+    out: str | PathLike[str],
+    metric: str | Sequence[str] | None = None,
+    at_s: float | None = None,
+) -> Run:
+    """What `unpeeked score` does. `metric` may name one for each kind of task."""
+    stored, target = StoredRun(Path(folder)), Path(out).expanduser()
+    _check_folders(stored, target)
+    metrics = _metrics_by_kind(as_list(metric if isinstance(metric, str) else list(metric or ())))
+    rows = stored.rows
+    remarks: list[str] = []
+    if at_s is not None:
+        remarks += _about_replay(rows, at_s)
+        rows = [_replayed(row, at_s) for row in rows]
+    if metrics:
+        _check_kinds(rows, metrics)
+        rows = [_rescored(row, metrics.get(row.planned.kind), stored, remarks) for row in rows]
+        remarks += _about_metrics(rows, metrics)
+
+    summaries = {row.planned.key: summarise(row.record) for row in rows}
+    superseded = {row.planned.key: row.superseded for row in rows}
+    results, hand_ins = tabulate([row.planned for row in rows], summaries, superseded)
+    results["optimised_metric"] = [row.record.job["metric"] for row in rows]
+    results["replayed_at_s"] = at_s
+    write_tables(target, results, hand_ins)
+    if stored.is_described:
+        config = stored.config.model_copy(update={"records": str(_records_from_base(stored))})
+        describe_run(target, config, stored.base, rescored=True)
+    title = f"{stored.folder.resolve().name}, scored again"
+    warnings = list(dict.fromkeys(remarks))
+    return publish(target, title, results, hand_ins, stored.standards, warnings=warnings)
+
+
+def _records_from_base(stored: StoredRun) -> Path:
+    folder = stored.records_folder.resolve()
+    return folder.relative_to(stored.base) if folder.is_relative_to(stored.base) else folder
+
+
+def _check_folders(stored: StoredRun, target: Path) -> None:
+    if stored.is_rescored:
+        raise UnpeekedError(f"{stored.folder} was itself made by `score`. Name the original run.")
+    is_earlier_score = (target / ABOUT).is_file() and StoredRun(target).is_rescored
+    results = target / "results.csv"
+    if results.is_file() and not is_earlier_score and b"replayed_at_s" not in results.read_bytes():
+        raise UnpeekedError(f"{target} holds the results of a run. Name another folder with --out.")
+
+
+def _metrics_by_kind(names: list[str]) -> dict[str, str]:
+    metrics = {str(metric_named(name).kind): name for name in names}
+    if len(metrics) < len(names):
+        raise UnpeekedError("--metric names several for one kind of task. Keep one of each kind.")
+    return metrics
+
+
+def _check_kinds(rows: list[Row], metrics: dict[str, str]) -> None:
+    kinds = {row.planned.kind for row in rows}
+    for kind, name in metrics.items():
+        if kind not in kinds:
+            fitting = listed((n for n, own in METRICS.items() if own.kind in kinds), most=20)
+            raise UnpeekedError(f"{name} scores {kind}, and the run has none. Use {fitting}.")
+
+
+def _about_replay(rows: list[Row], at_s: float) -> Iterator[str]:
+    allowed_s = min(row.record.job["limit_s"] for row in rows)
+    if not 0 < at_s <= allowed_s:
+        raise UnpeekedError(
+            f"--at is {at_s:g} s, and the jobs were allowed {allowed_s:g} s. Give a time above 0 "
+            "and no later than that, or run again with a longer budget_s or grace_s."
+        )
+    yield (
+        f"These are the results if every job had been stopped at {at_s:g} s. Each system had "
+        "planned for its whole budget."
+    )
+    if stale := Counter(row.planned.system for row in rows if may_be_stale(row.record, at_s)):
+        yield (
+            f"Some hand-ins of {listed(stale)} were thinned out near that time, so "
+            f"{plural(stale.total(), 'run')} may be scored on a slightly earlier one."
+        )
+
+
+def _replayed(row: Row, at_s: float) -> Row:
+    planned = row.planned
+    # Its name must not pass for that of a protocol whose deadline was not enforced.
+    suffix = "+replayed" if planned.deadline == Deadline.COOPERATIVE else ""
+    planned = replace(
+        planned,
+        protocol=planned.protocol + suffix,
+        deadline=Deadline.EXTERNAL.value,
+        grace_s=max(0.0, at_s - planned.budget_s),
+    )
+    return replace(row, planned=planned, record=stopped_at(row.record, at_s))
+
+
+def _rescored(row: Row, name: str | None, stored: StoredRun, remarks: list[str]) -> Row:
+    record = row.record
+    if name is None or name == row.planned.metric:
+        return row
+    if record.status is Status.OK and not record.predictions and row.predictions:
+        raise UnpeekedError(
+            f"At that time an earlier hand-in of {row.planned.system} on {row.planned.dataset} "
+            "counts, and only its score is stored. Leave out --metric or --at."
+        )
+    kept = stored.predictions(row) if record.status is Status.OK else None
+    key = stored.answer_key(row)
+    metric = key.metric(name)
+    try:
+        refuse_unscorable(key.table, key.test, name)
+    except UnpeekedError as problem:
+        raise UnpeekedError(f"{row.planned.dataset}: {problem}") from None
+    remarks += [f"{row.planned.dataset}: {own}." for own in about_positive_class(key.table, name)]
+    record = replace(record, constant_score=key.constant_score(name), score=None, hand_ins=())
+    if kept:
+        guess = kept.for_metric(metric)
+        value = math.nan if guess is None else metric.compute(key.truth, guess)
+        if guess is None:
+            message = f"{name} needs probabilities, and the system handed in none"
+            record = replace(record, status=Status.NO_PROBABILITIES, message=message)
+        elif not math.isfinite(value):
+            message = "the predictions are too large to score"
+            record = replace(record, status=Status.NOT_FINITE, message=message)
+        else:
+            last = replace(row.record.hand_ins[-1], score=value)
+            record = replace(record, score=value, hand_ins=(last,))
+    return replace(row, planned=replace(row.planned, metric=name), record=record)
+
+
+def _about_metrics(rows: list[Row], metrics: dict[str, str]) -> Iterator[str]:
+    changes = {(row.record.job["metric"], row.planned.metric) for row in rows}
+    for optimised, scored in sorted(changes):
+        if optimised != scored:
+            yield (
+                f"The systems had optimised {optimised}, and are scored here on {scored}. One that "
+                f"was told to optimise {scored} might do better. Over time, only each job's last "
+                "hand-in is known under it."
+            )
+        elif scored not in metrics.values():
+            yield f"The tables of the other kind keep their metric, {scored}."
+    lacking = (row.planned.system for row in rows if row.record.status is Status.NO_PROBABILITIES)
+    if systems := sorted(set(lacking)):
+        yield f"{listed(systems)} handed in no probabilities, and loses wherever they are needed."
