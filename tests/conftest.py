@@ -32,11 +32,10 @@ def pytest_configure():
         os.sched_setaffinity(0, cores[int(worker.removeprefix("gw")) % len(cores)])
 
 
-@pytest.fixture(scope="module", autouse=True)
-def _cheap_garbage_collection():
+@pytest.fixture(autouse=True)
+def _cheap_garbage_collection(monkeypatch):
     """statsmodels collects in each of Holm's corrections, and would go through every library."""
-    gc.collect()
-    gc.freeze()
+    monkeypatch.setattr(gc, "collect", lambda *_: 0)
 
 
 def pytest_collection_modifyitems(items):

@@ -137,3 +137,13 @@ def test_the_published_size_is_planned_without_downloads(cli, monkeypatch):
     assert f"{513 * 16} jobs" in done.stdout
     assert "136.80 core-hours" in done.stdout
     assert "with 32 at once" in done.stdout
+
+
+def test_a_multirun_gets_one_report_with_the_ranking_by_budget(cli):
+    customers().to_csv("t.csv", index=False)
+    race = ["data=t.csv", "target=churn", "systems=[constant,random_forest]", "workers=1"]
+    assert cli("run", "--multirun", *race, "budget_s=5,20", "out=sweep").returncode == 0
+    page = Path("sweep/report.html").read_text()
+    assert "random_forest has the best mean rank at every budget" in page
+    assert page.count('class="verdict"') == 2
+    assert cli("score", "sweep/1", "--metric", "f1", "--out", "f1").returncode == 0

@@ -81,6 +81,13 @@ def test_predictions_stand_beside_the_tables_own_rows(copy):
     assert list(rows.prediction) == list(np.where(table.spend > -500, "yes", "no"))
 
 
+def test_a_run_does_not_give_a_later_runs_predictions_for_its_own(copy):
+    earlier = unpeeked.score(copy, out="again")
+    unpeeked.score(copy, out="again", at_s=1e-6)
+    with pytest.raises(unpeeked.UnpeekedError, match="A later run"):
+        earlier.predictions()
+
+
 @pytest.mark.parametrize("metric", [*ON_LABELS, *ON_PROBABILITIES])
 def test_a_rescored_value_is_scikit_learns(copy, metric):
     (copy.parent / "mine.py").unlink()

@@ -6,7 +6,8 @@ from helpers import ROOT
 
 from unpeeked.store.journal import seal
 
-SMOKE = ("verify", "suite=smoke", "systems=[orcetra]", "--seed", 1)
+# The side experiment that is left out fits 64 models in each job.
+SMOKE = ("verify", "suite=smoke", "systems=[orcetra]", "~side.candidates", "--seed", 1)
 
 
 @pytest.fixture
@@ -42,14 +43,17 @@ def test_the_committed_records_are_whole_and_small(cli, copy):
 @pytest.mark.two_cores
 def test_a_refit_agrees_with_the_records_and_exposes_a_careful_forgery(cli, copy):
     before = {file.name: file.read_bytes() for file in copy.iterdir()}
-    assert "pass  candidates of orcetra" in cli(*SMOKE, "--records", copy, "--sample", 4).stdout
+    honest = cli(*SMOKE, "--records", copy, "--sample", 2).stdout
+    for system in ("orcetra", "orcetra_defaults", "orcetra_every"):
+        assert f"pass  candidates of {system}:" in honest
     assert {file.name: file.read_bytes() for file in copy.iterdir()} == before
 
     forge(copy, inflate)
-    done = cli(*SMOKE, "--records", copy, "--sample", 4)
+    done = cli(*SMOKE, "--records", copy, "--sample", 2)
     assert done.returncode == 1
     assert "pass  integrity" in done.stdout
-    assert "FAIL  candidates of orcetra" in done.stdout
+    assert "FAIL  candidates of orcetra:" in done.stdout
+    assert "FAIL  candidates of orcetra_defaults:" in done.stdout
 
 
 def test_a_score_that_contradicts_its_hand_ins_fails_without_a_refit(cli, copy):
@@ -65,7 +69,7 @@ def test_missing_records_fail(cli, copy):
 
 @pytest.mark.two_cores
 def test_the_records_are_found_and_refitted_with_guarantees_waived(cli, copy):
-    done = cli(*SMOKE, "waive=all", "--records", copy, "--sample", 2)
+    done = cli(*SMOKE, "waive=all", "--records", copy, "--sample", 1)
     assert "pass  completeness" in done.stdout
     assert "pass  candidates of orcetra" in done.stdout
     assert "1066" in cli("verify", "waive=all", "--sample", 0).stdout.replace(",", "")

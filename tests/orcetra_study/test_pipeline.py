@@ -81,6 +81,10 @@ def test_without_the_logs_it_finishes_from_its_records_and_says_how_to_get_them(
     results = read_results(built.folder / "data/results.csv")
     assert set(results.groupby(["dataset", "system"]).protocol.nunique()) == {8}
     assert "the published logs are not here" in built.text()
+    shown = json.loads(built.run("dvc", "metrics", "show", "--json"))
+    metrics = shown[""]["data"]["paper/metrics.json"]["data"]
+    assert metrics["primary"]["id"] == "win_rate_drop"
+    assert metrics["verdict"]["n_datasets"] == "unchecked"
 
 
 @needs_mirror("orcetra")

@@ -64,6 +64,7 @@ class Judge:
         return self.audit.runs.metric.iloc[0] if self.audit.n_datasets == 1 else "share of error"
 
     def _ruling(self, claim: Claim, pairs: int) -> ClaimRuling:
+        tables, fewest = self.audit.n_datasets, self.standards.fewest_tables
         try:
             if claim.rival is None:
                 ruling = self._win_rate(claim)
@@ -73,10 +74,9 @@ class Judge:
                 duel = make_duel(self.audit.runs, claim.system, claim.rival, strict)
                 if self.audit.n_datasets == 1:
                     return self._on_one_table(claim, duel)
-                ruling = self._on_several(claim, duel)
+                ruling, tables = self._on_several(claim, duel), len(duel.board)
         except UnfairComparison as unfair:
             return ClaimRuling(Verdict.NOT_COMPARABLE, str(unfair).rstrip("."))
-        tables, fewest = self.audit.n_datasets, self.standards.fewest_tables
         if tables < fewest:
             reason = (
                 f"it rests on {plural(tables, 'data set')}, and analysis.fewest_tables is {fewest}"

@@ -8,6 +8,8 @@ import pandas as pd
 from unpeeked.compare.checks import Answer, Check
 from unpeeked.core.text import listed
 
+_MOST_NAMED, _NAMED_OF_MANY = 8, 3
+
 
 def verdict(
     systems: pd.DataFrame,
@@ -63,10 +65,11 @@ def _on_several_data_sets(systems: pd.DataFrame, tests: pd.DataFrame) -> Iterato
     )
     own = tests[tests.system == lead.system]
     beaten = own.significant & (own.rank_biserial > 0)
+    named = _MOST_NAMED if len(own) <= _MOST_NAMED else _NAMED_OF_MANY
     if beaten.any():
-        yield f"It is significantly better than {listed(own.rival[beaten])}."
+        yield f"It is significantly better than {listed(own.rival[beaten], named)}."
     if not beaten.all():
-        yield f"It is not shown to be better than {listed(own.rival[~beaten])};"
+        yield f"It is not shown to be better than {listed(own.rival[~beaten], named)};"
         detectable = own.detectable_advantage[~beaten].max()
         if own.wilcoxon_p.isna().any():
             yield "the sign test, which only counts wins and losses, finds no difference."

@@ -16,7 +16,7 @@ from unpeeked.report.figures import figures_of
 from unpeeked.report.figures.ranking import across_races
 from unpeeked.report.tables import Table, tables_of
 
-_MOST_CELLS = 20_000
+_MOST_CELLS, _ROWS_IN_SIGHT = 20_000, 16
 # These tables are not folded.
 _IN_THE_OPEN = ("leaderboard", "row_pairs")
 
@@ -80,6 +80,8 @@ def _shown(table: Table) -> dict[str, Any]:
     caption = table.caption
     if len(rows) < len(table.data):
         caption += f" These are the first {len(rows)} of {len(table.data)} rows; --export has all."
+    if len(rows) > _ROWS_IN_SIGHT:
+        caption = f"Scroll the table to see its {len(rows)} rows. {caption}"
     is_open = table.name in _IN_THE_OPEN
     return vars(table) | {"rows": rows, "caption": caption, "is_open": is_open}
 

@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from textwrap import fill
 from typing import Any, NamedTuple
@@ -66,6 +66,13 @@ def colours(systems: Sequence[str]) -> dict[str, str]:
     spare = [_PALETTE[i] for i in _MOST_DISTINCT_FIRST if _PALETTE[i] not in taken]
     others = sorted(set(systems) - set(_FIXED))
     return _FIXED | {name: spare[i % len(spare)] for i, name in enumerate(others)}
+
+
+def ranked_colours(ranking: Iterable[str]) -> dict[str, str]:
+    """The same in every figure of a comparison, whichever of its systems that shows."""
+    names = list(ranking)
+    starts = range(0, len(names), MOST_COLOURS)
+    return {n: c for at in starts for n, c in colours(names[at : at + MOST_COLOURS]).items()}
 
 
 @contextmanager
@@ -136,7 +143,7 @@ def seconds_scale(axes: Axes) -> None:
     if high < 10 * low:
         axes.set_xlim(low / 2, high * 2)
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
-    axes.xaxis.set_major_formatter(lambda value, _: f"{value:g}")
+    axes.xaxis.set_major_formatter(lambda value, _: f"{value:,.9g}")
     axes.xaxis.set_minor_formatter(NullFormatter())
 
 

@@ -110,7 +110,7 @@ def _leaderboard(audit: Audit) -> Table:
     systems = audit.systems.assign(regret_percent=100 * audit.systems.regret)
     anchor = audit.board.standards.elo_anchor if audit.board else ""
     anchored = f"{anchor} is" if anchor in set(systems.system) else "The mean is"
-    interval = f"Low and High bound its {_level(audit)} interval, from resampling data sets."
+    interval = f"Low and High bound a {_level(audit)} interval, from resampling data sets."
     if systems.elo_low.isna().all():
         interval = f"An interval needs {FEWEST_FOR_INTERVALS} data sets that do not all agree."
     caption = (

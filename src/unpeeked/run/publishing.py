@@ -11,6 +11,7 @@ from unpeeked.compare.audit import Audit, audit_runs
 from unpeeked.compare.readers.ours import HAND_INS, own_format
 from unpeeked.compare.runs import runs_from_results
 from unpeeked.core.csv_output import write_csv
+from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.output import write_text
 from unpeeked.core.standards import Standards
 from unpeeked.data.table import Column
@@ -32,10 +33,21 @@ class Run:
     report: Path
     # Whether the registered claim is established. It is None without a registration.
     established: bool | None = None
+    # Unlike `report`, it still holds after a change of the working folder.
+    folder: Path | None = None
 
     def predictions(self, system: str | None = None, dataset: str | None = None) -> pd.DataFrame:
         """A row for each test row of each run that has a score, with the true value beside it."""
-        return predictions_table(StoredRun(self.report.parent.absolute()), system, dataset)
+        stored = StoredRun(self.folder or self.report.parent)
+        in_the_folder = {(row.planned.key, row.predictions) for row in stored.rows}
+        if in_the_folder != set(
+            zip(self.results.key, self.results.predictions.fillna(""), strict=True)
+        ):
+            raise UnpeekedError(
+                f"A later run has replaced the results in {stored.folder}. Repeat this one's call, "
+                "which refits nothing."
+            )
+        return predictions_table(stored, system, dataset)
 
     def _repr_html_(self) -> str:
         page = html.escape(self.report.read_text(encoding="utf-8"))
@@ -75,4 +87,4 @@ def publish(
     """Writes the report, on which `remarks` stand before `warnings`."""
     audits = audits_by_protocol(out, runs_from_results(results), hand_ins, standards)
     write_text(out / "report.html", comparison_page(title, audits, [*remarks, *warnings], columns))
-    return Run(results, audits, warnings, None, out / "report.html")
+    return Run(results, audits, warnings, None, out / "report.html", folder=out.absolute())

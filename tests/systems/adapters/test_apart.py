@@ -10,7 +10,7 @@ from unpeeked import UnpeekedError, check_system
 LITTLE_WORK = {
     "h2o": "{max_models:1,nfolds:0,include_algos:[DRF],java_options:['-XX:TieredStopAtLevel=1']}",
     "mljar": "{mode:Explain,algorithms:[LightGBM],start_random_models:3}",
-    "tpot": "{generations:1,population_size:6,cv:3,search_space:linear-light}",
+    "tpot": "{generations:1,population_size:30,cv:3,search_space:linear-light}",
 }
 
 

@@ -36,7 +36,9 @@ def across_races(audits: Mapping[str, Audit]) -> Picture:
     ranks = ranks.set_axis(budgets if by_budget else range(len(audits))).sort_index()
     ranks = ranks[ranks.mean().sort_values(kind="stable").index]
     what = "budget" if by_budget else "race"
-    message = f"{_lead_over(ranks)} {what}"
+    message = (
+        f"{_leader_of_all(ranks)} has the best mean rank {'at' if by_budget else 'in'} every {what}"
+    )
     figure, axes = style.canvas(message, 3.2, "Budget (s)" if by_budget else "", "Mean rank")
     style.draw_ranks(axes, ranks)
     if by_budget:
@@ -49,16 +51,17 @@ def across_races(audits: Mapping[str, Audit]) -> Picture:
     return Picture(f"rank_by_{what}", f"Ranking by {what}", caption, figure)
 
 
-def _lead_over(ranks: pd.DataFrame) -> str:
+def _leader_of_all(ranks: pd.DataFrame) -> str:
     always = ranks.eq(ranks.min(axis="columns"), axis="index").all()
-    if always.sum() == 1:
-        return f"{style.short(always.idxmax())} has the best mean rank in every"
-    return "No one system has the best mean rank alone in every"
+    return style.short(always.idxmax()) if always.sum() == 1 else "No system alone"
 
 
 def _scores(audit: Audit) -> Picture:
     names = list(audit.systems.system.head(_MOST_IN_DIAGRAM))
-    metric, palette = audit.datasets.iloc[0]["about", "metric"], style.colours(names)
+    metric, palette = (
+        audit.datasets.iloc[0]["about", "metric"],
+        style.ranked_colours(audit.systems.system),
+    )
     message = f"{style.short(names[0])} ranks first"
     figure, axes = style.canvas(message, 1.1 + 0.24 * len(names), metric)
     for place, name in enumerate(names):

@@ -12,6 +12,7 @@ from unpeeked.report import style
 from unpeeked.report.style import Picture
 
 _MOST_CLOCKED = 20
+_MARKERS = "osD^vPX*"
 
 
 def figures(audit: Audit) -> Iterator[Picture]:
@@ -47,7 +48,7 @@ def _error_over_time(audit: Audit, curves: pd.DataFrame) -> Picture:
         ylabel = f"Error under {audit.datasets.iloc[0]['about', 'metric']}"
         terms = "The error is the distance from a perfect score, averaged over the splits."
     figure, axes = style.canvas("Error if stopped at t", 3.2, "t (s)", ylabel)
-    palette = style.colours(names)
+    palette = style.ranked_colours(audit.systems.system)
     for name in names:
         look: dict[str, Any] = {"color": palette[name], "label": style.short(name, 30)}
         axes.step(
@@ -71,6 +72,7 @@ def _ranks_by_grace(audit: Audit, ranks: pd.DataFrame) -> Picture:
     figure, axes = style.canvas(message, 3.2, "Grace after the budget (s)", "Mean rank")
     style.draw_ranks(axes, ranks)
     axes.set_xlim(left=0)
+    axes.locator_params(axis="x", nbins=5)
     caption = (
         "The grace is the time that a run may take beyond its budget. Here each run is stopped "
         "when that ends, and loses if it has handed nothing in. Rank 1 is best. "
@@ -96,9 +98,11 @@ def _pareto(audit: Audit, points: pd.DataFrame, what: str) -> Picture:
     named = points.loc[points.quality.sort_values().index] if few else front
     others = points.drop(named.index)
     axes.plot(others.seconds, sign * others.quality, "o", color="#bbbbbb", ms=3.5)
-    palette = style.colours(list(named.index))
-    for place, own in enumerate(named[::-1].itertuples()):
-        marker = "osD"[place // style.MOST_COLOURS % 3]
+    palette = style.ranked_colours(audit.systems.system)
+    for own in named[::-1].itertuples():
+        # Beyond the best systems, colours repeat, and so the shape changes.
+        place = list(audit.systems.system).index(own.Index)
+        marker = _MARKERS[place // style.MOST_COLOURS % len(_MARKERS)]
         look: dict[str, Any] = {"color": palette[own.Index], "label": style.short(own.Index, 30)}
         axes.plot(own.seconds, sign * own.quality, marker, ms=5.5, **look)
     style.seconds_scale(axes)
@@ -115,7 +119,7 @@ def _clock(audit: Audit, ratios: pd.Series) -> Picture:
     names = list(audit.systems.system.head(_MOST_CLOCKED))
     message = f"{(ratios > 1).sum()} of {ratios.count()} timed runs are over the budget"
     figure, axes = style.canvas(message, 1.1 + 0.24 * len(names), "Wall time (budgets)")
-    palette = style.colours(names)
+    palette = style.ranked_colours(audit.systems.system)
     for place, name in enumerate(names):
         own = ratios[audit.runs.system == name].dropna()
         shown = own.quantile(np.linspace(0, 1, 100)) if len(own) > 100 else own
