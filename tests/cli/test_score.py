@@ -128,6 +128,16 @@ def test_what_cannot_be_scored_rightly_is_refused(cli, copy):
     assert not Path("x").exists()
 
 
+def test_labels_that_failed_for_want_of_probabilities_count_under_accuracy(cli):
+    pd.DataFrame({"n": range(100), "y": [0, 1] * 50}).to_csv("t.csv", index=False)
+    Path("sure.py").write_text(contestant("yield right"))
+    cli(
+        "run", "data=t.csv", "target=y", "systems=[sure.py]", "metric=roc_auc", "workers=1", "out=a"
+    )
+    cli("score", "a", "--metric", "accuracy", "--out", "b")
+    assert (list(scores("a").status), list(scores("b").score)) == (["no_probabilities"], [1])
+
+
 def test_a_released_run_can_be_replayed_and_says_why_it_cannot_be_rescored(cli):
     old = shutil.copytree(ROOT / "tests/released/7542f26/race", "race")
     assert_refused(cli("score", old, "--metric", "f1", "--out", "x"), "not stored", "--rerun")
@@ -182,6 +192,12 @@ def no_predictions(copy):
     rewrite(copy, lambda record: record.update(predictions=None))
 
 
+def swapped_names(copy):
+    text = (copy / "results.csv").read_text()
+    swapped = text.replace(",mine,", ",?,").replace(",labels,", ",mine,").replace(",?,", ",labels,")
+    (copy / "results.csv").write_text(swapped)
+
+
 def edited_results(copy):
     table = read_results(copy / "results.csv")
     table.assign(score=table.score * 0.99).to_csv(copy / "results.csv", index=False)
@@ -195,6 +211,7 @@ def edited_results(copy):
         (other_predictions_under_their_own_hash, "scores"),
         (no_predictions, "scores"),
         (edited_results, "results"),
+        (swapped_names, "results"),
     ],
 )
 def test_a_changed_score_or_prediction_fails_verify(cli, copy, forge, check):

@@ -83,3 +83,17 @@ def test_one_row_of_the_rare_class_gives_no_interval():
     shares = np.column_stack([1 - truth, truth])
     found = on_one_split(RowSample.of(truth, METRICS["roc_auc"]), shares, 1 - shares)
     assert np.isnan(found.low)
+
+
+@pytest.mark.parametrize(("rows", "positives"), [(100, 5), (40, 20)])
+def test_a_model_that_misranks_a_few_rows_does_not_pass_for_one_that_misranks_none(rows, positives):
+    """It gives a tenth of the positives a random rank, which costs it an AUC of 0.05."""
+    rng, truth = np.random.default_rng(0), (np.arange(rows) < positives) * 1
+    sample = RowSample.of(truth, METRICS["roc_auc"], groups=np.arange(rows) % 20)
+    passed = 0
+    for _ in range(25):
+        perfect = (truth + rng.random(rows)) / 2
+        worse = np.where(rng.random(rows) < 0.1, perfect - truth / 2, perfect)
+        shares = [np.column_stack([1 - own, own]) for own in (worse, perfect)]
+        passed += on_one_split(sample, *shares).low > -0.05
+    assert passed <= 2

@@ -45,7 +45,6 @@ def _of_a_run(
 ) -> Iterator["Finding"]:
     from unpeeked.core.paths import CONF
     from unpeeked.run.stored import StoredRun
-    from unpeeked.run.verify import against_results
 
     if len(words) > 1 or options.records:
         raise UnpeekedError("A run's folder says how it was made. Give nothing but waive= with it.")
@@ -53,11 +52,7 @@ def _of_a_run(
     if run.is_rescored:
         raise UnpeekedError(f"{words[0]} was made by `score`. Verify the original run.")
     with chdir(run.base):
-        findings = _verify(run.config, run.records_folder, CONF, waivers, options)
-        yield (integrity := next(findings))
-        if integrity.passed:
-            yield against_results(run)
-        yield from findings
+        yield from _verify(run.config, run.records_folder, CONF, waivers, options, run.folder)
 
 
 def _of_the_study(
@@ -74,7 +69,12 @@ def _of_the_study(
 
 
 def _verify(
-    config: "Config", folder: Path, conf: Path, waivers: list[str], options: argparse.Namespace
+    config: "Config",
+    folder: Path,
+    conf: Path,
+    waivers: list[str],
+    options: argparse.Namespace,
+    out: Path | None = None,
 ) -> Iterator["Finding"]:
     import secrets
 
@@ -92,4 +92,4 @@ def _verify(
     if waivers and not has_records(plan, folder):
         # The waiver is for this machine. The records were made without it.
         plan = make_plan(config, named_protocols(conf))
-    return verify(plan, folder, options.sample, seed, here.guards())
+    return verify(plan, folder, options.sample, seed, here.guards(), out)

@@ -21,6 +21,8 @@ from unpeeked.core.task import Kind
 _MOST_UNITS, _MOST_BLOCKS = 200, 20
 # Under these a rare class weighs as much as a common one, so its rows are the evidence.
 _RESTS_ON_RARE_ROWS = ("balanced_accuracy", "roc_auc", "average_precision", "f1", "f1_macro", "mcc")
+# Every row adds a little to these. Other metrics for classes move only when a row changes sides.
+_SMOOTH = ("log_loss", "brier")
 
 
 @dataclass(frozen=True)
@@ -54,25 +56,33 @@ class RowSample:
         rests = (self.units != unit for unit in range(self.units.max() + 1))
         return np.array([self.error(guess, r) if self._can_score(r) else np.nan for r in rests])
 
-    def variance(self, differences: Array) -> float:
-        """Of a difference of errors, from its values with each unit left out."""
-        # One more disagreement each way, or few disagreements would pass for certainty.
-        return float((len(differences) - 1) * differences.var() + 2 * self.step**2)
+    def half_width(
+        self, differences: Array, tail: float, correction: float = 1.0, share: float = 1.0
+    ) -> float:
+        """How far above the truth a difference of errors lies with at most the chance `tail`.
 
-    def half_width(self, variance: float, tail: float) -> float:
-        """How far above the truth the difference lies with no more than the chance `tail`."""
-        return float(stats.t.isf(tail, self._degrees_of_freedom) * np.sqrt(variance) + self.step)
+        `differences` has its values with each unit left out. With several splits, `correction`
+        scales the variance, and `share` is this split's share of all the rows that were tested.
+        """
+        variance = correction * (len(differences) - 1) * differences.var()
+        step = share * self._step
+        # One more disagreement each way, or few disagreements would pass for certainty.
+        spread = np.sqrt(variance + 2 * step**2)
+        return float(stats.t.isf(tail, self._degrees_of_freedom) * spread + step)
 
     @cached_property
-    def step(self) -> float:
-        """What one wrong row of the rarest class costs, under a metric that moves in such steps."""
-        if self.metric.kind is Kind.REGRESSION or self.metric.needs_probabilities:
+    def _step(self) -> float:
+        """What it costs to take one row of the rarest class for one of the commonest."""
+        if self.metric.kind is Kind.REGRESSION or self.metric.name in _SMOOTH:
             return 0.0
         classes, first_rows, counts = np.unique(self.truth, return_index=True, return_counts=True)
         order = counts.argsort(kind="stable")
-        guess = self.truth.copy()
-        guess[first_rows[order[0]]] = classes[order[-1]] if len(classes) > 1 else classes[0] + 1
-        return self.error(guess) - self.error(self.truth)
+        right, wrong = self.truth, self.truth.copy()
+        wrong[first_rows[order[0]]] = classes[order[-1]] if len(classes) > 1 else classes[0] + 1
+        if self.metric.needs_probabilities:
+            certain = np.eye(classes[-1] + 2)
+            right, wrong = certain[right], certain[wrong]
+        return self.error(wrong) - self.error(right)
 
     @property
     def _degrees_of_freedom(self) -> int:
@@ -109,8 +119,9 @@ def paired_difference(
     differences, tail = reference.errors - system.errors, standards.alpha / 2
     splits = len(differences)
     correction = 1.0 if splits == 1 else 1 / splits + test_to_train
+    share = max(1 / splits, test_to_train / (1 + test_to_train))
     over_rows = [
-        sample.half_width(correction * sample.variance(theirs - mine), tail)
+        sample.half_width(theirs - mine, tail, correction, share)
         for sample, mine, theirs in zip(
             samples, system.leaving_out, reference.leaving_out, strict=True
         )

@@ -119,12 +119,12 @@ def _rescored(row: Row, name: str | None, stored: StoredRun, remarks: list[str])
     record = row.record
     if name is None or name == row.planned.metric:
         return row
-    if record.status is Status.OK and not record.predictions and row.predictions:
+    if record.hand_ins and not record.predictions and row.predictions:
         raise UnpeekedError(
             f"At that time an earlier hand-in of {row.planned.system} on {row.planned.dataset} "
             "counts, and only its score is stored. Leave out --metric or --at."
         )
-    kept = stored.predictions(row) if record.status is Status.OK else None
+    kept = stored.predictions(row) if record.status is Status.OK or record.predictions else None
     key = stored.answer_key(row)
     metric = key.metric(name)
     try:
@@ -144,7 +144,10 @@ def _rescored(row: Row, name: str | None, stored: StoredRun, remarks: list[str])
             record = replace(record, status=Status.NOT_FINITE, message=message)
         else:
             last = replace(row.record.hand_ins[-1], score=value)
-            record = replace(record, score=value, hand_ins=(last,))
+            message = record.message if record.status is Status.OK else ""
+            record = replace(
+                record, status=Status.OK, message=message, score=value, hand_ins=(last,)
+            )
     return replace(row, planned=replace(row.planned, metric=name), record=record)
 
 

@@ -113,7 +113,7 @@ def results_table(plan: Plan, folder: Path) -> pd.DataFrame:
 
 def results_and_hand_ins(plan: Plan, folder: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
     summaries, superseded = _counted(plan, plan.entries, folder, summarise)
-    planned = [_planned(entry, plan) for entry in plan.entries if entry.job.key in summaries]
+    planned = [planned_row(entry, plan) for entry in plan.entries if entry.job.key in summaries]
     return tabulate(planned, summaries, superseded)
 
 
@@ -141,7 +141,7 @@ def candidates_table(plan: Plan, folder: Path) -> pd.DataFrame:
     planned, candidates = [], []
     for entry in entries:
         own = found.get(entry.job.key, [])
-        planned += [_planned(entry, plan)] * len(own)
+        planned += [planned_row(entry, plan)] * len(own)
         candidates += own
     return _table(Planned, planned).join(_table(Candidate, candidates))
 
@@ -164,7 +164,7 @@ def _table(row_type: Any, rows: list[Any]) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def _planned(entry: Entry, plan: Plan) -> Planned:
+def planned_row(entry: Entry, plan: Plan) -> Planned:
     job = entry.job
     return Planned(
         experiment=entry.experiment,

@@ -96,8 +96,9 @@ class StoredRun:
         file = self.folder / RESULTS
         with file.open(encoding="utf-8-sig", errors="replace", newline="") as lines:
             try:
-                return [_row(cells, stored) for cells in csv.DictReader(lines)]
-            except (KeyError, ValueError, TypeError, csv.Error):
+                first, *rest = (_row(cells, stored) for cells in csv.DictReader(lines))
+                return [first, *rest]
+            except (KeyError, ValueError, TypeError, AttributeError, csv.Error):
                 raise UnpeekedError(
                     f"{file} does not match the records in {self.records_folder}. Restore both, or "
                     "repeat the run's command, which writes it again."

@@ -19,8 +19,9 @@ from unpeeked.run.answer_keys import AnswerKey, AnswerKeys
 from unpeeked.run.counting import Backlog
 from unpeeked.run.job import Job
 from unpeeked.run.plan import MAIN, Plan
+from unpeeked.run.publishing import write_tables
+from unpeeked.run.results import planned_row, summarise, tabulate
 from unpeeked.run.runner import run_jobs
-from unpeeked.run.stored import StoredRun
 from unpeeked.store.predictions import load_predictions
 from unpeeked.store.record import Record
 from unpeeked.store.records import counted, read_records
@@ -39,9 +40,17 @@ class Finding:
 
 
 def verify(
-    plan: Plan, folder: Path, sample: int, seed: int, guards: frozenset[Guarantee]
+    plan: Plan,
+    folder: Path,
+    sample: int,
+    seed: int,
+    guards: frozenset[Guarantee],
+    out: Path | None = None,
 ) -> Iterator[Finding]:
-    """The refit runs under `guards`, which may be fewer than the records were made under."""
+    """The refit runs under `guards`, which may be fewer than the records were made under.
+
+    `out` is a run's folder, whose CSV files are checked too.
+    """
     notices: list[str] = []
     keys = {entry.job.key for entry in plan.entries}
     rule = plan.config.supersede
@@ -58,10 +67,13 @@ def verify(
     yield Finding(
         "completeness",
         len(stored) == len(keys),
-        f"{len(stored)} of {len(keys)} jobs have a record; {sum(superseded.values())} superseded",
+        f"{len(stored)} of {len(keys)} jobs have a record; {sum(superseded.values())} superseded"
+        + ("" if len(stored) == len(keys) else ". Has a system, a table or a setting changed?"),
     )
     if notices or len(stored) < len(keys):
         return
+    if out:
+        yield against_results(plan, stored, superseded, out)
     yield (rescoring := against_predictions(plan, folder, stored))
     if sample and rescoring.passed:
         yield from _refit(plan, stored, _sample(plan, sample, seed), guards)
@@ -138,13 +150,26 @@ def _fault_in_score(record: Record, key: AnswerKey, folder: Path) -> str:
     return ""
 
 
-def against_results(run: StoredRun) -> Finding:
-    """People read results.csv, and not the records."""
-    wrong = [row for row in run.rows if row.score != row.record.score]
-    evidence = f"the {len(run.rows)} scores in results.csv are those of the records"
-    if wrong:
-        evidence = f"{len(wrong)} scores in results.csv are not those of the records"
-    return Finding("results", not wrong, evidence)
+def against_results(
+    plan: Plan, stored: Records, superseded: Mapping[str, int], out: Path
+) -> Finding:
+    """People read the CSV files and not the records, so those are written again and compared."""
+    summaries = {key: summarise(record) for key, record in stored.items()}
+    planned = [planned_row(entry, plan) for entry in plan.entries]
+    with tempfile.TemporaryDirectory(prefix="unpeeked-verify-") as scratch:
+        write_tables(Path(scratch), *tabulate(planned, summaries, superseded))
+        for written in sorted(Path(scratch).iterdir()):
+            found = out / written.name
+            if not found.is_file() or _lines(found) != _lines(written):
+                evidence = (
+                    f"{written.name} is not what the records give. The run's command mends it."
+                )
+                return Finding("results", False, evidence)
+    return Finding("results", True, "the CSV files are what the records give")
+
+
+def _lines(file: Path) -> list[bytes]:
+    return file.read_bytes().splitlines()
 
 
 def flaw(record: Record) -> str:

@@ -10,6 +10,7 @@ from unpeeked.core.metrics import Array, Metric
 
 FALSE_KEEP_RATE = 0.05
 _RESAMPLES = 400
+_RANKING = ("roc_auc", "average_precision")
 # Under these, a start that always names one class scores the same on every resample.
 _AVERAGED_OVER_CLASSES = ("balanced_accuracy", "roc_auc")
 
@@ -37,13 +38,13 @@ class Graders:
         differences = sample.errors_leaving_out(baseline[rows]) - sample.errors_leaving_out(
             node[rows]
         )
-        return sample.half_width(sample.variance(differences), FALSE_KEEP_RATE / max_looks)
+        return sample.half_width(differences, FALSE_KEEP_RATE / max_looks)
 
     def margin(self, start: Array, max_looks: int) -> float:
         """The same for a node whose errors are independent of the start's. It scales a gap."""
         rng, rows = np.random.default_rng(0), self.parts["heldout"]
         samples = (rng.choice(rows, len(rows)) for _ in range(_RESAMPLES))
-        usable = (s for s in samples if self.metric.name != "roc_auc" or np.ptp(self.truth[s]))
+        usable = (s for s in samples if self.metric.name not in _RANKING or np.ptp(self.truth[s]))
         scores = [self.metric.compute(self.truth[s], start[s]) for s in usable]
         spread = float(np.std(scores, ddof=1))
         if self.metric.name in _AVERAGED_OVER_CLASSES:

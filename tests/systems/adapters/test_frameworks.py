@@ -7,6 +7,9 @@ from sklearn.metrics import balanced_accuracy_score
 from unpeeked.run.conformance import awkward_table
 from unpeeked.systems.catalogue import Catalogue, SystemConfig
 
+# The conformance suite tries the others.
+LATER = ("f1", "mcc", "average_precision", "brier")
+
 
 @pytest.mark.parametrize(("revisions", "differs"), [({}, True), ({"autogluon": 1}, False)])
 def test_autogluon_gets_the_seed_unless_the_studys_revision_is_pinned(race, revisions, differs):
@@ -50,3 +53,17 @@ def test_flaml_stops_a_catboost_trial_at_the_end_of_its_budget(race):
     system = Catalogue({"flaml": config}).find("flaml")
     record = race(system, awkward_table("odd classes"), budget_s=1, grace_s=5, max_processes=512)
     assert (record.status, record.ending) == ("ok", "finished"), record.log
+
+
+@pytest.mark.parametrize("name", ["autogluon", "flaml"])
+def test_a_framework_takes_every_metric(race, name):
+    little_work = {
+        "autogluon": {"hyperparameters": {"RF": {"n_estimators": 5}}},
+        "flaml": {"estimator_list": ["lgbm"], "max_iter": 2},
+    }
+    system = Catalogue({name: SystemConfig(name, little_work[name])}).find(name)
+    cases = [(target, metric) for target in ("true or false", "odd classes") for metric in LATER]
+    for target, metric in [*cases, ("amounts", "r2")]:
+        record = race(system, awkward_table(target), metric=metric, max_processes=512)
+        assert record.status == "ok", (target, metric, record.log)
+        assert (record.score > record.constant_score) is (metric != "brier"), (target, metric)

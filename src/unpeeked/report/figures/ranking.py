@@ -56,13 +56,18 @@ def _leader_of_all(ranks: pd.DataFrame) -> str:
     return style.short(always.idxmax()) if always.sum() == 1 else "No system alone"
 
 
+def _leader(audit: Audit) -> str:
+    is_shared = np.isclose(audit.systems.mean_rank, audit.systems.mean_rank[0]).sum() > 1
+    return f"{style.short(audit.systems.system[0])} {'shares' if is_shared else 'has'}"
+
+
 def _scores(audit: Audit) -> Picture:
     names = list(audit.systems.system.head(_MOST_IN_DIAGRAM))
     metric, palette = (
         audit.datasets.iloc[0]["about", "metric"],
         style.ranked_colours(audit.systems.system),
     )
-    message = f"{style.short(names[0])} ranks first"
+    message = f"{_leader(audit)} the first place"
     figure, axes = style.canvas(message, 1.1 + 0.24 * len(names), metric)
     for place, name in enumerate(names):
         scores = audit.runs.score[audit.runs.system == name].head(500)
@@ -73,7 +78,7 @@ def _scores(audit: Audit) -> Picture:
 
 def _ratings(audit: Audit) -> Picture:
     systems = audit.systems.head(_MOST_RATED)
-    message = f"{style.short(systems.system[0])} has the highest Elo rating"
+    message = f"{_leader(audit)} the highest Elo rating"
     row_height = 0.24 if len(systems) <= _MOST_IN_DIAGRAM else 0.14
     figure, axes = style.canvas(message, 1.1 + row_height * len(systems), "Elo rating (points)")
     hue = "system" if len(systems) <= style.MOST_COLOURS else None

@@ -84,7 +84,8 @@ def _ranks_by_grace(audit: Audit, ranks: pd.DataFrame) -> Picture:
 def _quality(audit: Audit) -> pd.Series:
     """Elo, or on one data set the error with its sign changed. Higher is better."""
     if audit.n_datasets > 1 or audit.board is None:
-        return audit.systems.set_index("system").elo
+        # Equal ratings must not differ by what is left over from fitting them.
+        return audit.systems.set_index("system").elo.round()
     return -audit.board.errors.mask(audit.board.failed).where(audit.board.has_size, axis=0).iloc[0]
 
 

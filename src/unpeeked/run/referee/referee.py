@@ -121,7 +121,7 @@ class Referee:
         status, message = status_of(outcome, scored)
         clean = status is Status.OK and outcome.ending is Ending.FINISHED
         kept = None
-        if status is Status.OK:
+        if scored and outcome.ending is not Ending.OVERSIZED:
             kept = scoring.predictions_to_keep(outcome.hand_ins[-1], answers)
         record = Record(
             key=job.key,

@@ -44,16 +44,19 @@ def score(hand_in: Kept, answers: Answers, keep_hits: bool) -> ScoredHandIn:
     return scored(Status.OK, value, received.notes, hits=hits)
 
 
-def predictions_to_keep(hand_in: Kept, answers: Answers) -> Predictions:
-    """Of a hand-in that has a score. A part that the metric did not need is kept if it is sound."""
-    received = decode(hand_in.body)
+def predictions_to_keep(hand_in: Kept, answers: Answers) -> Predictions | None:
+    """Every part of a hand-in that is sound, since another metric may need another part."""
+    try:
+        received = decode(hand_in.body)
+    except ValueError:
+        return None
     values = probabilities = None
     with suppress(_Unscorable):
         values = answers.in_own_order(_values(received, answers))
     if answers.codes is not None:
         with suppress(_Unscorable):
             probabilities = answers.in_own_order(_probabilities(received, answers, answers.codes))
-    return Predictions(values, probabilities)
+    return None if values is None and probabilities is None else Predictions(values, probabilities)
 
 
 def predictions_in(received: Received, answers: Answers) -> Array:

@@ -46,6 +46,7 @@ _TUNABLE = re.compile(
     rf"{_SHARE.pattern}|{_CONTINUOUS.pattern}|n_(estimators|neighbors|components)|(max_)?depth"
     r"|iterations|max_(iter|leaf_nodes|bins?)|num_(leaves|boost_round)|min_(samples|child|data)_\w+"
 )
+_AT_LEAST_TWO = ("min_samples_split", "max_leaf_nodes", "num_leaves", "max_bin", "max_bins")
 _FACTORS = (0.1, 0.25, 0.5, 0.7, 1.5, 2, 4, 10)
 
 
@@ -104,10 +105,13 @@ def _is_positive_number(node: ast.expr) -> bool:
 
 def _scaled(name: str, value: float, draw: random.Random) -> bytes:
     scaled = value * draw.choice(_FACTORS)
-    if isinstance(value, int) and not _CONTINUOUS.fullmatch(name):
-        return str(max(1, round(scaled))).encode()
-    is_share = _SHARE.fullmatch(name) and value <= 1
-    return repr(float(f"{min(scaled, 1) if is_share else scaled:.3g}")).encode()
+    is_share = _SHARE.fullmatch(name) or (value < 1 and not _CONTINUOUS.fullmatch(name))
+    if is_share and value <= 1:
+        # scikit-learn reads a share of 1 as a count under some names.
+        scaled = min(scaled, 1 if _SHARE.fullmatch(name) else 0.99)
+    elif isinstance(value, int) and not _CONTINUOUS.fullmatch(name):
+        return str(max(2 if name in _AT_LEAST_TWO else 1, round(scaled))).encode()
+    return repr(float(f"{scaled:.3g}")).encode()
 
 
 def main() -> None:

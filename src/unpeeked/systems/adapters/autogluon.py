@@ -71,7 +71,9 @@ def _metric(target: Target) -> Any:
     if name == "f1" and not target.is_binary:
         return "f1_macro"
     if name == "brier" or (name == "average_precision" and not target.is_binary):
-        return make_scorer(name, partial(_error, target), 0, False, needs_proba=True)
+        return make_scorer(
+            name, partial(_error, target), optimum=0, greater_is_better=False, needs_proba=True
+        )
     return name
 
 
