@@ -19,8 +19,8 @@ from unpeeked.core.packages import installed_version
 
 _TEMPLATE = Path(__file__).parent / "template"
 FIRST_COMMIT = Path(__file__).parent / "first_commit.sh"
-# In the template a name starts with this in place of a dot, so that it has no effect there.
-_DOT = "dot_"
+# In the template, these keep git and DVC from acting on their own files.
+_DOT, _INERT = "dot_", ".inert"
 
 
 def lay_out(folder: Path, write_files: Callable[[Path], None]) -> None:
@@ -54,7 +54,8 @@ def _write_own_study(folder: Path) -> None:
 
     for file in _TEMPLATE.rglob("*"):
         if file.is_file() and "__pycache__" not in file.parts:
-            target = folder / str(file.relative_to(_TEMPLATE)).replace(_DOT, ".")
+            name = str(file.relative_to(_TEMPLATE))
+            target = folder / name.replace(_DOT, ".").removesuffix(_INERT)
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, target)
     (folder / "tables").mkdir()
