@@ -28,16 +28,16 @@ from unpeeked.store.provenance import new_run
 def debug(config: Config, named: Mapping[str, Protocol]) -> bool:
     """Stores nothing. Returns whether every job ended well."""
     private = private_paths(config, find_sources(config))
-    output = _Output()
+    catalogue, output = catalogue_of(config, private), _Output()
     with (
         claimed_pool(1, config.cores_per_job, config.executor.wait_s) as pool,
         Referee(new_run(), private, output.show) as referee,
     ):
         share = pool.share(0, Cores.PINNED)
         # The systems' libraries are imported while we read the table.
-        for system in find_systems(config.systems, catalogue_of(config, private)):
+        for system in find_systems(config.systems, catalogue):
             referee.start_warming(system, rules_of(config), share)
-        plan = make_plan(config, named, most_tables=1)
+        plan = make_plan(config, named, most_tables=1, catalogue=catalogue)
         for warning in plan.warnings():
             notice(warning)
         jobs: dict[str, Job] = {}

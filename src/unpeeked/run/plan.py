@@ -107,6 +107,7 @@ def make_plan(
     named: Mapping[str, Protocol],
     download: bool = True,
     most_tables: int | None = None,
+    catalogue: Catalogue | None = None,
 ) -> Plan:
     forget_installed()
     sources = find_sources(config)
@@ -117,7 +118,7 @@ def make_plan(
         experiments |= config.side
     # These are looked up first, since a misspelt name should not wait for the tables to load.
     protocols, systems = {}, {}
-    catalogue = catalogue_of(config, private)
+    catalogue = catalogue or catalogue_of(config, private)
     for name, experiment in experiments.items():
         key = "beside" if name == MAIN else f"side.{name}"
         protocols[name] = _look_up(experiment.protocols, named, key)

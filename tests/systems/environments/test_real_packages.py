@@ -34,10 +34,10 @@ def test_two_versions_of_lightgbm_race_in_one_run(cli, monkeypatch, tmp_path):
     table = awkward_table("amounts")
     rows = table.X.iloc[:, [0, 2, 5, 6, 7]].astype({"remark": object})
     pd.concat([rows, table.y], axis=1).to_parquet("t.parquet")
-    Path("old.py").write_text(SYSTEM.format(lightgbm="4.3.0", pandas="2.2.", types=TYPES))
+    Path("old.py").write_text(SYSTEM.format(lightgbm="4.5.0", pandas="2.2.", types=TYPES))
     Path("new.py").write_text(BLOCK + SYSTEM.format(lightgbm="4.6.0", pandas="3.", types=TYPES))
     systems = ["systems=[old,./new.py]", "+system.old.adapter=./old.py"]
-    systems.append("+system.old.requirements=[lightgbm==4.3.0,pandas>=2.2,<2.3]")
+    systems.append("+system.old.requirements=[lightgbm==4.5.0,pandas>=2.2,<2.3]")
 
     done = cli(*RUN, *systems)
     assert "Building the environment of old" in done.stderr
@@ -47,7 +47,7 @@ def test_two_versions_of_lightgbm_race_in_one_run(cli, monkeypatch, tmp_path):
     lines = next(Path("out/records").glob("*.jsonl")).read_text().splitlines()
     records = [json.loads(line)["record"] for line in lines]
     versions = {record["system"]: record["imported"]["lightgbm"] for record in records}
-    assert versions == {"old": "4.3.0", "new": "4.6.0"}
+    assert versions == {"old": "4.5.0", "new": "4.6.0"}
     assert re.search(r"\bold +\d+ MB", cli("doctor").stdout)
 
     locks = [file.read_text() for file in Path("out/locks").iterdir()]
