@@ -55,7 +55,8 @@ def _error_over_time(audit: Audit, curves: pd.DataFrame) -> Picture:
             curves.index, curves[name], where="post", marker="o", ms=3, markevery=[-1], **look
         )
     style.seconds_scale(axes)
-    axes.set_ylim(bottom=0)
+    if audit.n_datasets > 1:
+        axes.set_ylim(bottom=0)
     style.legend(axes)
     caption = (
         f"{terms} A system plans for its whole budget, so this is not how it would do with a "

@@ -5,9 +5,17 @@
 // The rows of data/analysis/NAME.csv, for a number in a sentence.
 #let rows(name) = data.findings.at(name)
 
-// A number with three significant digits.
-#let num(value) = if value == none { "–" } else if value == 0 { "0" } else {
-  str(calc.round(value, digits: calc.max(0, 2 - calc.floor(calc.log(calc.abs(value))))))
+// A number with a fixed count of decimals.
+#let num(value, decimals: 3) = if value == none { "–" } else {
+  let (whole, ..rest) = str(calc.round(value, digits: decimals)).split(".")
+  if decimals == 0 { whole } else { whole + "." + (rest.at(0, default: "") + "0" * decimals).slice(0, decimals) }
+}
+
+// A claim's value and interval, with the decimals that give the largest of them three digits.
+#let measured(claim) = {
+  let values = (claim.measured, claim.low, claim.high)
+  let largest = calc.max(1e-9, ..values.filter(value => value != none).map(calc.abs))
+  values.map(num.with(decimals: calc.max(0, 2 - calc.floor(calc.log(largest)))))
 }
 
 #let ruled(heads, body, numeric) = {
@@ -38,7 +46,7 @@
 #let claims = figure(
   ruled(
     ("Claim", "Verdict", "Measured", "Low", "High", "Unit", "Reason"),
-    data.claims.map(c => (c.statement, c.verdict, ..(c.measured, c.low, c.high).map(num), c.unit, c.reason)),
+    data.claims.map(c => (c.statement, c.verdict, ..measured(c), c.unit, c.reason)),
     (false, false, true, true, true, false, false),
   ),
   kind: table,
