@@ -7,6 +7,7 @@ defaults:
 systems: [orcetra, flaml, autogluon]
 seed: 42
 beside: []
+replay: false
 
 data: null
 target: null
@@ -41,6 +42,7 @@ expose: []
 out: unpeeked-out
 records: null
 locks: null
+keep_probabilities: true
 supersede: first
 
 analysis:

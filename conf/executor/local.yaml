@@ -1,1 +1,3 @@
 kind: local
+# After this many seconds no further table is begun.
+stop_after_s: null

@@ -19,8 +19,10 @@ def timeline(runs: pd.DataFrame, hand_ins: pd.DataFrame | None) -> pd.DataFrame:
     """
     own = pd.DataFrame(columns=["run", "at_s", "error"])
     if hand_ins is not None and "key" in runs:
-        named = runs[["key", "metric", "score"]].reset_index(names="run")
+        named = runs[["key", "metric", "score", "wall_s"]].reset_index(names="run")
         own = named.merge(hand_ins, on="key", suffixes=("_of_run", ""))
+        # A replayed run ends before its job did.
+        own = own[~(own.at_s > own.wall_s)]
         last = own.drop_duplicates("run", keep="last")
         # Hand-ins that do not end on the run's score are from some other run.
         agrees = np.isclose(last.score, last.score_of_run, atol=0, equal_nan=True)

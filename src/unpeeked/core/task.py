@@ -41,10 +41,12 @@ class HandIn:
 
     `classes` labels the columns of `probabilities`. It defaults to a data frame's column
     names, or else to the sorted training labels. Without `predictions`, the likeliest class
-    is predicted.
+    is predicted. `candidate` holds the predictions of a model that was only tried. They are
+    scored for the record, and never count.
     """
 
     predictions: ArrayLike | None = None
     probabilities: ArrayLike | None = None
     classes: Sequence[Any] | None = None
     notes: Mapping[str, Any] = field(default_factory=dict)
+    candidate: ArrayLike | None = None

@@ -51,6 +51,7 @@ class ExecutorConfig(Schema):
     nodes: PositiveInt | None = None
     wait_s: PositiveFloat = 60
     slurm: dict[str, Any] = Field(default_factory=dict)
+    stop_after_s: PositiveFloat | None = None
 
 
 class SideConfig(Schema):
@@ -66,7 +67,8 @@ class SideConfig(Schema):
 class Config(Schema):
     protocol: ProtocolConfig
     beside: list[str]
-    side: dict[str, SideConfig] | None = None
+    side: dict[str, SideConfig | None] | None = None
+    replay: bool = False
 
     suite: SuiteConfig | None = None
     data: Any = None
@@ -109,6 +111,7 @@ class Config(Schema):
     out: str
     records: str | None = None
     locks: str | None = None
+    keep_probabilities: bool = True
     supersede: Supersede
     analysis: Standards = Field(default_factory=Standards)
 
@@ -120,6 +123,8 @@ class Config(Schema):
             raise UnpeekedError("group= and time= are two ways to split. Keep one.")
         if self.time and self.repeats > 1:
             raise UnpeekedError("A split by time is the same in every repeat. Use folds= instead.")
+        if self.executor.stop_after_s and self.executor.kind != "local":
+            raise UnpeekedError("executor.stop_after_s needs executor=local. Remove one of them.")
         self.guards()
         return self
 

@@ -42,6 +42,7 @@ class Rules:
     max_processes: int
     guards: frozenset[Guarantee] = EVERY_GUARANTEE
     expose: tuple[str, ...] = ()
+    keep_probabilities: bool = True
 
 
 @dataclass(frozen=True, slots=True)

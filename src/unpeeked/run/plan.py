@@ -13,7 +13,7 @@ from unpeeked.core.downloads import cache_folder, mirror
 from unpeeked.core.errors import UnpeekedError, hint
 from unpeeked.core.metrics import METRICS
 from unpeeked.core.packages import forget_installed
-from unpeeked.core.protocol import EVERY_PROTOCOL, Cores, Protocol
+from unpeeked.core.protocol import EVERY_PROTOCOL, Cores, Deadline, Protocol
 from unpeeked.data.table import Source
 from unpeeked.run.config import Config, SideConfig
 from unpeeked.run.datasets import find_sources, load_datasets, metric_for, splits_of
@@ -34,6 +34,8 @@ class Entry:
     experiment: str
     protocol: Protocol
     job: Job
+    # If set, the job's deadline is cooperative, and only what it did until this time counts.
+    replayed_at_s: float | None = None
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ class Plan:
     private: list[str]
     freshness: Freshness
     run_id: str
+    named: Mapping[str, Protocol]
 
     def datasets(self) -> list[Dataset]:
         return list({entry.job.dataset.name: entry.job.dataset for entry in self.entries}.values())
@@ -55,7 +58,14 @@ class Plan:
         left_out = [f"{name} is left out. {why}" for name, why in self.skipped.items()]
         one_job_each = {(e.job.system, e.job.limit_s): e.job for e in self.entries}.values()
         short_of_time = dict.fromkeys(filter(None, map(_too_little_time, one_job_each)))
-        return [*about, *left_out, *short_of_time]
+        return [*about, *left_out, *short_of_time, *self._about_replay()]
+
+    def _about_replay(self) -> list[str]:
+        return [
+            f"The external deadline is replayed: each job runs to its own end, and only what it "
+            f"handed in within {at_s:g} s counts."
+            for at_s in {entry.replayed_at_s for entry in self.entries} - {None}
+        ]
 
     def systems(self) -> list[System]:
         return list(dict.fromkeys(entry.job.system for entry in self.entries))
@@ -115,7 +125,7 @@ def make_plan(
     cells = config.protocol.cells()
     experiments = {MAIN: SideConfig(protocols=config.beside)}
     if config.side and set(cells) == set(EVERY_PROTOCOL):
-        experiments |= config.side
+        experiments |= {name: side for name, side in config.side.items() if side}
     # These are looked up first, since a misspelt name should not wait for the tables to load.
     protocols, systems = {}, {}
     catalogue = catalogue or catalogue_of(config, private)
@@ -127,14 +137,21 @@ def make_plan(
 
     datasets, skipped = load_datasets(sources[:most_tables], config, download)
     entries = [
-        Entry(name, protocol, job)
+        _entry(name, protocol, job, config)
         for name, experiment in experiments.items()
         for protocol, job in _jobs(config, experiment, datasets, systems[name], protocols[name])
     ]
     protocol_names = {protocol: str(protocol) for protocol in EVERY_PROTOCOL}
     protocol_names |= {protocol: name for name, protocol in named.items()}
     freshness = Freshness(rules_of(config).expose, private, pinned=bool(config.versions))
-    return Plan(entries, protocol_names, skipped, config, private, freshness, new_run_id())
+    return Plan(entries, protocol_names, skipped, config, private, freshness, new_run_id(), named)
+
+
+def _entry(experiment: str, protocol: Protocol, job: Job, config: Config) -> Entry:
+    if config.replay and experiment == MAIN and job.deadline is Deadline.EXTERNAL:
+        cooperative = dataclasses.replace(job, deadline=Deadline.COOPERATIVE)
+        return Entry(experiment, protocol, cooperative, replayed_at_s=job.limit_s)
+    return Entry(experiment, protocol, job)
 
 
 def private_paths(config: Config, sources: Iterable[Source]) -> list[str]:
@@ -156,10 +173,10 @@ def _jobs(
     if side.budget_s is not None:
         rules = dataclasses.replace(rules, budget_s=side.budget_s)
     splits = splits_of(config)
-    seed = config.seed if side.seed is None else side.seed
     for dataset in (d for d in datasets if not side.tables or d.name in side.tables):
         metric = _metric(config, dataset, systems)
         for split, protocol, system in product(splits, protocols, systems):
+            seed = next(own for own in (side.seed, system.seed, config.seed) if own is not None)
             job = Job(
                 dataset=dataset,
                 split=split,

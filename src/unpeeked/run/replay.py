@@ -7,8 +7,10 @@ from unpeeked.store.record import Record
 from unpeeked.store.status import Status
 
 
-def stopped_at(record: Record, at_s: float) -> Record:
+def stopped_at(record: Record, at_s: float | None) -> Record:
     """A system is not told whether its deadline is enforced, so up to then it did the same."""
+    if at_s is None:
+        return record
     if record.wall_s <= at_s or (record.stopped and at_s >= record.job["limit_s"]):
         return record
     in_time = tuple(hand_in for hand_in in record.hand_ins if hand_in.at_s < at_s)

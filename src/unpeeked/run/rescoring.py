@@ -41,11 +41,10 @@ def score(
         rows = [_rescored(row, metrics.get(row.planned.kind), stored, remarks) for row in rows]
         remarks += _about_metrics(rows, metrics)
 
-    summaries = {row.planned.key: summarise(row.record) for row in rows}
+    summaries = [summarise(row.record) for row in rows]
     superseded = {row.planned.key: row.superseded for row in rows}
     results, hand_ins = tabulate([row.planned for row in rows], summaries, superseded)
     results["optimised_metric"] = [row.record.job["metric"] for row in rows]
-    results["replayed_at_s"] = at_s
     write_tables(target, results, hand_ins)
     if stored.is_described:
         config = stored.config.model_copy(update={"records": str(_records_from_base(stored))})
@@ -65,7 +64,8 @@ def _check_folders(stored: StoredRun, target: Path) -> None:
         raise UnpeekedError(f"{stored.folder} was itself made by `score`. Name the original run.")
     is_earlier_score = (target / ABOUT).is_file() and StoredRun(target).is_rescored
     results = target / "results.csv"
-    if results.is_file() and not is_earlier_score and b"replayed_at_s" not in results.read_bytes():
+    is_run = results.is_file() and b"optimised_metric" not in results.read_bytes()
+    if is_run and not is_earlier_score:
         raise UnpeekedError(f"{target} holds the results of a run. Name another folder with --out.")
 
 
@@ -85,7 +85,7 @@ def _check_kinds(rows: list[Row], metrics: dict[str, str]) -> None:
 
 
 def _about_replay(rows: list[Row], at_s: float) -> Iterator[str]:
-    allowed_s = min(row.record.job["limit_s"] for row in rows)
+    allowed_s = min(row.planned.replayed_at_s or row.record.job["limit_s"] for row in rows)
     if not 0 < at_s <= allowed_s:
         raise UnpeekedError(
             f"--at is {at_s:g} s, and the jobs were allowed {allowed_s:g} s. Give a time above 0 "
@@ -111,6 +111,7 @@ def _replayed(row: Row, at_s: float) -> Row:
         protocol=planned.protocol + suffix,
         deadline=Deadline.EXTERNAL.value,
         grace_s=max(0.0, at_s - planned.budget_s),
+        replayed_at_s=at_s,
     )
     return replace(row, planned=planned, record=stopped_at(row.record, at_s))
 

@@ -1,6 +1,6 @@
 """Our records as tables, under the names that the plan gives them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from sys import intern
@@ -10,6 +10,7 @@ import pandas as pd
 
 from unpeeked.run.counting import current_records
 from unpeeked.run.plan import Entry, Plan
+from unpeeked.run.replay import stopped_at
 from unpeeked.store.record import Record
 from unpeeked.store.records import counted
 
@@ -34,7 +35,7 @@ _FIRST_COLUMNS = [
     "stopped",
 ]
 # These came later, and must not move the others.
-_LAST_COLUMNS = ["core_wait_s", "rerun", "predictions"]
+_LAST_COLUMNS = ["core_wait_s", "rerun", "predictions", "replayed_at_s"]
 
 
 @dataclass(slots=True)
@@ -57,6 +58,7 @@ class Planned:
     grace_s: float
     selection_rows: str
     key: str
+    replayed_at_s: float | None = None
 
 
 @dataclass(slots=True)
@@ -104,6 +106,9 @@ class Candidate:
     model: object
     test_rows: int
     hits: str | None
+    at_s: float
+    # How many candidates of the search had been scored by then, this one included.
+    searched: object
 
 
 def results_table(plan: Plan, folder: Path) -> pd.DataFrame:
@@ -112,9 +117,9 @@ def results_table(plan: Plan, folder: Path) -> pd.DataFrame:
 
 
 def results_and_hand_ins(plan: Plan, folder: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
-    summaries, superseded = _counted(plan, plan.entries, folder, summarise)
-    planned = [planned_row(entry, plan) for entry in plan.entries if entry.job.key in summaries]
-    return tabulate(planned, summaries, superseded)
+    found, superseded = _counted(plan, plan.entries, folder, summarise)
+    planned = [planned_row(entry, plan) for entry, _ in found]
+    return tabulate(planned, [summary for _, summary in found], superseded)
 
 
 def summarise(record: Record) -> Summary:
@@ -122,25 +127,31 @@ def summarise(record: Record) -> Summary:
 
 
 def tabulate(
-    planned: list[Planned], summaries: Mapping[str, Summary], superseded: Mapping[str, int]
+    planned: list[Planned], summaries: Sequence[Summary], superseded: Mapping[str, int]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The results, and the time and score of each hand-in. The mappings are by a job's key."""
-    table = _table(Planned, planned).join(_table(Measured, [summaries[p.key][0] for p in planned]))
+    """The results, and the time and score of each hand-in. There is a summary for each row."""
+    table = _table(Planned, planned).join(_table(Measured, [measured for measured, _ in summaries]))
     table["superseded"] = [superseded.get(row.key, 0) for row in planned]
     table["over_budget"] = table.wall_s > table.budget_s
     others = [name for name in table if name not in _FIRST_COLUMNS + _LAST_COLUMNS]
-    rows = [(key, *hand_in) for key in table.key.unique() for hand_in in summaries[key][1]]
+    # A replayed row has only the first of its job's hand-ins.
+    longest: dict[str, list[tuple[float, float | None]]] = {}
+    for row, (_, own) in zip(planned, summaries, strict=True):
+        longest[row.key] = max(longest.get(row.key, []), own, key=len)
+    rows = [(key, *hand_in) for key, own in longest.items() for hand_in in own]
     hand_ins = pd.DataFrame(rows, columns=["key", "at_s", "score"])
     return table[_FIRST_COLUMNS + others + _LAST_COLUMNS], hand_ins.astype({"score": float})
 
 
 def candidates_table(plan: Plan, folder: Path) -> pd.DataFrame:
-    """A row for each candidate of the jobs that hand in every candidate."""
-    entries = [entry for entry in plan.entries if entry.job.system.settings.get("hand_in_every")]
-    found, _ = _counted(plan, entries, folder, _candidates)
+    """A row for each candidate of the jobs that hand in every candidate, or show it."""
+    entries = [
+        entry
+        for entry in plan.entries
+        if any(map(entry.job.system.settings.get, ("hand_in_every", "show_candidates")))
+    ]
     planned, candidates = [], []
-    for entry in entries:
-        own = found.get(entry.job.key, [])
+    for entry, own in _counted(plan, entries, folder, _candidates)[0]:
         planned += [planned_row(entry, plan)] * len(own)
         candidates += own
     return _table(Planned, planned).join(_table(Candidate, candidates))
@@ -148,10 +159,20 @@ def candidates_table(plan: Plan, folder: Path) -> pd.DataFrame:
 
 def _counted(
     plan: Plan, entries: list[Entry], folder: Path, keep: Callable[[Record], Kept]
-) -> tuple[dict[str, Kept], dict[str, int]]:
+) -> tuple[list[tuple[Entry, Kept]], dict[str, int]]:
+    """What `keep` takes from the record of each entry that has one, and the superseded counts."""
+    moments: dict[str, tuple[float | None, ...]] = {}
+    for entry in entries:
+        moments[entry.job.key] = tuple({*moments.get(entry.job.key, ()), entry.replayed_at_s})
+
+    def at_each_moment(record: Record) -> dict[float | None, Kept]:
+        return {at_s: keep(stopped_at(record, at_s)) for at_s in moments[record.key]}
+
     # Torn and missing lines were named when the plan was compared with this folder.
     records = current_records(plan, folder, tell=lambda _: None)
-    return counted(records, {entry.job.key for entry in entries}, plan.config.supersede, keep)
+    kept, superseded = counted(records, moments, plan.config.supersede, at_each_moment)
+    found = [(e, kept[e.job.key][e.replayed_at_s]) for e in entries if e.job.key in kept]
+    return found, superseded
 
 
 def _table(row_type: Any, rows: list[Any]) -> pd.DataFrame:
@@ -183,6 +204,7 @@ def planned_row(entry: Entry, plan: Plan) -> Planned:
         grace_s=job.rules.grace_s,
         selection_rows=job.selection.value if job.selection else "none",
         key=job.key,
+        replayed_at_s=entry.replayed_at_s,
     )
 
 
@@ -219,17 +241,27 @@ def _measured(record: Record) -> Measured:
 
 
 def _candidates(record: Record) -> list[Candidate]:
-    return [
-        Candidate(
-            position=position,
-            score=hand_in.score,
-            selection_error=hand_in.notes.get("selection_error"),
-            model=hand_in.notes.get("model"),
-            test_rows=record.test_rows,
-            hits=hand_in.hits,
+    is_every = record.job["system"].get("settings", {}).get("hand_in_every")
+    candidates = []
+    for position, hand_in in enumerate(record.hand_ins):
+        notes = hand_in.notes
+        is_shown = "candidate" in notes
+        if not is_shown and not is_every:
+            continue
+        candidates.append(
+            Candidate(
+                # The serial shows where hand-ins were thinned out.
+                position=position if hand_in.serial is None else hand_in.serial,
+                score=hand_in.candidate_score if is_shown else hand_in.score,
+                selection_error=notes.get("selection_error"),
+                model=notes.get("candidate" if is_shown else "model"),
+                test_rows=record.test_rows,
+                hits=hand_in.hits,
+                at_s=hand_in.at_s,
+                searched=notes.get("searched"),
+            )
         )
-        for position, hand_in in enumerate(record.hand_ins)
-    ]
+    return candidates
 
 
 def _cell(note: object) -> object:

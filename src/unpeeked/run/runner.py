@@ -51,6 +51,7 @@ def run_jobs(backlog: Backlog, plan: Plan, folder: Path) -> None:
     else:
         arriving = _on_a_cluster(jobs, config, run, hide, halt, backlog.machines)
     systems = {job.key: job.system for job in jobs}
+    left = len(jobs)
     with (
         closing(Journal(folder / f"{run.run_id}.jsonl", FORMAT, config.workers)) as journal,
         closing(arriving) as records,
@@ -69,8 +70,14 @@ def run_jobs(backlog: Backlog, plan: Plan, folder: Path) -> None:
                 said = f"{record.system} on {record.dataset}: {record.status}: {record.message}"
                 progress.write(printable(said)[:300])
             progress.update()
+            left -= 1
     if journal.disk_full:
         raise cannot_write(folder, OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)))
+    if left and config.executor.stop_after_s:
+        raise UnpeekedError(
+            f"The run stopped after a whole table, as executor.stop_after_s asks, with "
+            f"{plural(left, 'job')} left. Run the same command again to go on."
+        )
 
 
 def _save(name: str, packed_predictions: bytes, folder: Path, journal: Journal) -> None:
@@ -116,7 +123,7 @@ def _on_this_machine(
         claimed_pool(config.workers, config.cores_per_job, config.executor.wait_s) as pool,
         Referee(run, hide) as referee,
     ):
-        yield from run_locally(jobs, referee, pool, halt)
+        yield from run_locally(jobs, referee, pool, halt, config.executor.stop_after_s)
 
 
 def _on_a_cluster(

@@ -18,6 +18,7 @@ from unpeeked.data.table import InMemory, Source
 from unpeeked.run.answer_keys import AnswerKey, AnswerKeys
 from unpeeked.run.config import Config
 from unpeeked.run.datasets import find_sources
+from unpeeked.run.replay import stopped_at
 from unpeeked.run.results import Planned
 from unpeeked.store.looking_up import records_folder
 from unpeeked.store.predictions import Predictions, load_predictions
@@ -143,11 +144,13 @@ class StoredRun:
 
 
 def _row(cells: dict[str, str], stored: dict[tuple[str, str], Record]) -> Row:
-    values = {}
+    at_s = float(cells["replayed_at_s"]) if cells.get("replayed_at_s") else None
+    values: dict[str, Any] = {"replayed_at_s": at_s}
     for field in fields(Planned):
-        convert: Any = unescape_formula if field.type is str else field.type
-        values[field.name] = convert(cells[field.name])
-    record = stored[cells["key"], cells["run_id"]]
+        if field.name not in values:
+            convert: Any = unescape_formula if field.type is str else field.type
+            values[field.name] = convert(cells[field.name])
+    record = stopped_at(stored[cells["key"], cells["run_id"]], at_s)
     superseded, predictions = int(cells["superseded"]), cells.get("predictions", "")
     score = float(cells["score"]) if cells["score"] else None
     return Row(Planned(**values), record, superseded, predictions, score)

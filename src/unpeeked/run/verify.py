@@ -18,8 +18,9 @@ from unpeeked.core.protocol import CORRECTED, Cores
 from unpeeked.run.answer_keys import AnswerKey, AnswerKeys
 from unpeeked.run.counting import Backlog
 from unpeeked.run.job import Job
-from unpeeked.run.plan import MAIN, Plan
+from unpeeked.run.plan import MAIN, Entry, Plan
 from unpeeked.run.publishing import write_tables
+from unpeeked.run.replay import stopped_at
 from unpeeked.run.results import planned_row, summarise, tabulate
 from unpeeked.run.runner import run_jobs
 from unpeeked.store.predictions import load_predictions
@@ -154,7 +155,7 @@ def against_results(
     plan: Plan, stored: Records, superseded: Mapping[str, int], out: Path
 ) -> Finding:
     """People read the CSV files and not the records, so those are written again and compared."""
-    summaries = {key: summarise(record) for key, record in stored.items()}
+    summaries = [summarise(_record_of(entry, stored)) for entry in plan.entries]
     planned = [planned_row(entry, plan) for entry in plan.entries]
     with tempfile.TemporaryDirectory(prefix="unpeeked-verify-") as scratch:
         write_tables(Path(scratch), *tabulate(planned, summaries, superseded))
@@ -166,6 +167,10 @@ def against_results(
                 )
                 return Finding("results", False, evidence)
     return Finding("results", True, "the CSV files are what the records give")
+
+
+def _record_of(entry: Entry, stored: Records) -> Record:
+    return stopped_at(stored[entry.job.key], entry.replayed_at_s)
 
 
 def _lines(file: Path) -> list[bytes]:
@@ -193,7 +198,7 @@ def noise_floor(plan: Plan, stored: Records, system: str) -> float | None:
     for entry in plan.entries:
         if entry.protocol == CORRECTED and entry.job.system.name == system:
             place = (entry.job.dataset.name, entry.job.split)
-            found.setdefault(place, {})[entry.experiment] = stored[entry.job.key]
+            found.setdefault(place, {})[entry.experiment] = _record_of(entry, stored)
     changes = [
         _lead(f[MAIN], f["reseeded"]) for f in found.values() if {MAIN, "reseeded"} <= set(f)
     ]

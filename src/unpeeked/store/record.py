@@ -24,6 +24,7 @@ class ScoredHandIn:
     hits: str | None = None
     # Its place among all that the job handed in, from 0. Format 1 has none.
     serial: int | None = None
+    candidate_score: float | None = None
 
 
 @with_config(ConfigDict(extra="forbid"))

@@ -3,7 +3,9 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from annotated_types import Ge, Lt
 
 from unpeeked.core.digest import canonical
 from unpeeked.core.errors import UnpeekedError, hint
@@ -25,6 +27,8 @@ class SystemConfig:
     settings: dict[str, Any] = field(default_factory=dict)
     keep_hits: bool = False
     requirements: list[str] = field(default_factory=list)
+    # In place of the run's seed.
+    seed: Annotated[int, Ge(0), Lt(2**31)] | None = None
 
 
 @dataclass(frozen=True)
@@ -49,9 +53,10 @@ class Catalogue:
                 f"system.{name}.settings holds NaN or infinity. Write such a value as text."
             ) from None
         if config.adapter in ADAPTERS:
-            return self._with_lock(self._built_in(name, config), packages)
-        system = _with_settings(self._unconfigured(config.adapter), name, config)
-        return self._with_lock(system, packages)
+            system = self._built_in(name, config)
+        else:
+            system = _with_settings(self._unconfigured(config.adapter), name, config)
+        return self._with_lock(replace(system, seed=config.seed), packages)
 
     def _with_lock(self, system: System, packages: tuple[str, ...]) -> System:
         """`packages` are those of the configuration, which go before the system's own."""
@@ -76,7 +81,8 @@ class Catalogue:
             settings = base.settings | config.settings
             keep_hits = base.keep_hits or config.keep_hits
             requirements = config.requirements or base.requirements
-            config = SystemConfig(base.adapter, settings, keep_hits, requirements)
+            seed = base.seed if config.seed is None else config.seed
+            config = SystemConfig(base.adapter, settings, keep_hits, requirements, seed)
         if config.adapter in ADAPTERS and config.adapter in self.configured:
             # An adapter reads every setting that the system of its own name has.
             needed = adapter_declarations(config.adapter)[1].constants.get("NEEDED_SETTINGS", ())

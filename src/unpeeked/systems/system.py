@@ -57,6 +57,8 @@ class System:
     # The least budget and the least grace in which it is known to finish on a small table.
     least_budget_s: float = 0
     least_grace_s: float = 0
+    # A seed of its own, in place of the run's.
+    seed: int | None = None
 
     @property
     def is_built_in(self) -> bool:

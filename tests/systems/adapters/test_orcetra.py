@@ -63,3 +63,14 @@ def test_failing_candidates_are_counted_and_not_swallowed(race):
     assert record.notes["errors"] + record.notes["candidates"] == 7
     assert "Error" in record.notes["last_error"]
     assert record.score == pytest.approx(0.9)
+
+
+def test_shown_candidates_are_those_that_it_would_hand_in_and_the_best_still_counts(race):
+    every, shown = (
+        race(orcetra(search=False, **{mode: True}), noise(1), selection=Selection.VALIDATION)
+        for mode in ("hand_in_every", "show_candidates")
+    )
+    scores = [hand_in.score for hand_in in every.hand_ins]
+    assert len(set(scores)) > 2
+    assert [hand_in.candidate_score for hand_in in shown.hand_ins] == scores
+    assert shown.score == min(every.hand_ins, key=lambda own: own.notes["selection_error"]).score

@@ -1,6 +1,7 @@
 """Runs jobs on this machine, one worker for each share of cores."""
 
 import dataclasses
+import math
 import threading
 import time
 from collections.abc import Generator, Iterator, Sequence
@@ -37,9 +38,17 @@ class Crowding:
 
 
 def run_locally(
-    jobs: Sequence[Job], referee: Referee, pool: Pool, halt: threading.Event
+    jobs: Sequence[Job],
+    referee: Referee,
+    pool: Pool,
+    halt: threading.Event,
+    stop_after_s: float | None = None,
 ) -> Generator[Finished, None, None]:
-    """Yields records as they come. Once `halt` is set, only the running jobs are finished."""
+    """Yields records as they come. Once `halt` is set, only the running jobs are finished.
+
+    After `stop_after_s`, the table that has been begun is finished, and no other is begun.
+    """
+    stop_at = time.monotonic() + (stop_after_s or math.inf)
     crowding = Crowding()
 
     def finish(job: Job, share: Share) -> Finished:
@@ -66,7 +75,8 @@ def run_locally(
             changing = index > 0 and job.cores is not jobs[index - 1].cores
             while not idle or (changing and running):
                 yield from collect()
-            if halt.is_set():
+            begins_a_table = index > 0 and job.dataset.name != jobs[index - 1].dataset.name
+            if halt.is_set() or (begins_a_table and time.monotonic() > stop_at):
                 break
             worker = idle.pop(0)
             running[threads.submit(finish, job, pool.share(worker, job.cores))] = worker

@@ -14,6 +14,7 @@ from unpeeked.core.task import HandIn, Kind, Task
 
 NOTES_BYTES = 2000
 _LENGTH = struct.Struct("!I")
+_FAULTS = (struct.error, TypeError, KeyError, AttributeError, RecursionError, OverflowError)
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Received:
     probabilities: Array | None
     classes: list[str]
     notes: dict[str, Any]
+    # Another hand-in's bytes, or none.
+    candidate: bytes = b""
 
 
 def size_cap(task: Task) -> int:
@@ -56,8 +59,10 @@ def encode(yielded: object, task: Task) -> bytes:
             classes = np.unique(task.y_train)
         arrays.append(np.asarray(hand_in.probabilities, dtype=float))
         head |= {"classes": [label_text(c) for c in classes], "probabilities": arrays[-1].shape}
-    text = json.dumps(head).encode()
-    return b"".join([_LENGTH.pack(len(text)), text, *(a.astype("<f8").tobytes() for a in arrays)])
+    candidate = b"" if hand_in.candidate is None else encode(HandIn(hand_in.candidate), task)
+    text = json.dumps(head | {"candidate_bytes": len(candidate)}).encode()
+    floats = [array.astype("<f8").tobytes() for array in arrays]
+    return b"".join([_LENGTH.pack(len(text)), text, *floats, candidate])
 
 
 def decode(body: bytes) -> Received:
@@ -65,7 +70,8 @@ def decode(body: bytes) -> Received:
     try:
         end = _LENGTH.size + _LENGTH.unpack_from(body)[0]
         head = json.loads(body[_LENGTH.size : end])
-        floats = np.frombuffer(body[end:], dtype="<f8")
+        candidate_start = len(body) - head.get("candidate_bytes", 0)
+        floats = np.frombuffer(body[end:candidate_start], dtype="<f8")
         count = int(np.prod(head["shape"])) if "shape" in head else 0
         notes = json.dumps(dict(head["notes"]), allow_nan=False)
         return Received(
@@ -76,8 +82,9 @@ def decode(body: bytes) -> Received:
             ),
             classes=[str(label) for label in head.get("classes", [])],
             notes=_shallow(json.loads(notes), notes),
+            candidate=body[candidate_start:],
         )
-    except (struct.error, TypeError, KeyError, RecursionError, OverflowError) as problem:
+    except _FAULTS as problem:
         raise ValueError(type(problem).__name__) from None
 
 

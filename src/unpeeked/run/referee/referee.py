@@ -122,7 +122,9 @@ class Referee:
         clean = status is Status.OK and outcome.ending is Ending.FINISHED
         kept = None
         if scored and outcome.ending is not Ending.OVERSIZED:
-            kept = scoring.predictions_to_keep(outcome.hand_ins[-1], answers)
+            kept = scoring.predictions_to_keep(
+                outcome.hand_ins[-1], answers, job.rules.keep_probabilities
+            )
         record = Record(
             key=job.key,
             job=job.identity(),

@@ -3,6 +3,7 @@
 import base64
 import math
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -25,11 +26,28 @@ class _Unscorable(Exception):
 
 
 def score(hand_in: Kept, answers: Answers, keep_hits: bool) -> ScoredHandIn:
-    scored = partial(ScoredHandIn, hand_in.at_s, serial=hand_in.serial)
+    """Where a hand-in shows a candidate, the hits are the candidate's."""
+    own, candidate = _score_alone(hand_in, answers, keep_hits)
+    if not candidate:
+        return own
+    tried, _ = _score_alone(hand_in._replace(body=candidate), answers, keep_hits)
+    fault = tried.message and f"its candidate has no score: {tried.message}"
+    return replace(own, candidate_score=tried.score, hits=tried.hits, message=own.message or fault)
+
+
+def _score_alone(hand_in: Kept, answers: Answers, keep_hits: bool) -> tuple[ScoredHandIn, bytes]:
+    """Also gives the bytes of its candidate."""
     try:
         received = decode(hand_in.body)
     except ValueError as problem:
-        return scored(Status.GARBLED, message=f"unreadable hand-in: {problem}"[:300])
+        message = f"unreadable hand-in: {problem}"[:300]
+        garbled = ScoredHandIn(hand_in.at_s, Status.GARBLED, message=message, serial=hand_in.serial)
+        return garbled, b""
+    return _judge(hand_in, received, answers, keep_hits), received.candidate
+
+
+def _judge(hand_in: Kept, received: Received, answers: Answers, keep_hits: bool) -> ScoredHandIn:
+    scored = partial(ScoredHandIn, hand_in.at_s, serial=hand_in.serial)
     try:
         guess = predictions_in(received, answers)
         with np.errstate(over="ignore"):
@@ -44,8 +62,13 @@ def score(hand_in: Kept, answers: Answers, keep_hits: bool) -> ScoredHandIn:
     return scored(Status.OK, value, received.notes, hits=hits)
 
 
-def predictions_to_keep(hand_in: Kept, answers: Answers) -> Predictions | None:
-    """Every part of a hand-in that is sound, since another metric may need another part."""
+def predictions_to_keep(
+    hand_in: Kept, answers: Answers, keep_probabilities: bool = True
+) -> Predictions | None:
+    """Every part of a hand-in that is sound, since another metric may need another part.
+
+    Probabilities that the score rests on are kept in any case.
+    """
     try:
         received = decode(hand_in.body)
     except ValueError:
@@ -53,7 +76,8 @@ def predictions_to_keep(hand_in: Kept, answers: Answers) -> Predictions | None:
     values = probabilities = None
     with suppress(_Unscorable):
         values = answers.in_own_order(_values(received, answers))
-    if answers.codes is not None:
+    are_scored = answers.metric.needs_probabilities or values is None
+    if answers.codes is not None and (keep_probabilities or are_scored):
         with suppress(_Unscorable):
             probabilities = answers.in_own_order(_probabilities(received, answers, answers.codes))
     return None if values is None and probabilities is None else Predictions(values, probabilities)

@@ -70,6 +70,7 @@ def solve(task: Task) -> Iterator[HandIn]:
     tally: dict[str, Any] = {"model": "", "candidates": 0, "searched": 0, "errors": 0}
     best, least = None, np.inf
     for name, evaluate, searched in _candidates(task, tally):
+        tried: dict[str, Any] = {}
         try:
             error = evaluate(data, judge)
         except Exception as problem:
@@ -82,8 +83,10 @@ def solve(task: Task) -> Iterator[HandIn]:
                 best, least, tally["model"] = judge.kept, error, name
             if task.settings["hand_in_every"]:
                 yield HandIn(judge.kept, notes={**tally, "model": name, "selection_error": error})
+            elif task.settings.get("show_candidates"):
+                tried = {"candidate": name, "selection_error": error}
         if best is not None and not task.settings["hand_in_every"]:
-            yield HandIn(best, notes=tally)
+            yield HandIn(best, notes=tally | tried, candidate=judge.kept if tried else None)
         enough = tally["candidates"] == task.settings["max_candidates"]
         if enough or time.monotonic() - started >= task.budget_s:
             break
