@@ -3,8 +3,8 @@ defaults:
   - base
   - side
   - protocol: factorial
-  - suite: embedded
   - _self_
+  - suite: embedded
 
 beside: [original]
 out: data

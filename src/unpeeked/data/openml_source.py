@@ -58,7 +58,8 @@ class OpenML:
             / f"openml{'-' + digest(server)[:8] if server else ''}/{self.kind}-{self.number}"
         )
 
-    def load(self) -> Table:
+    def frame_and_target(self) -> tuple[pd.DataFrame, str]:
+        """Every row, with the categories in their declared order."""
         about = self._about()
         target = self.roles.target or about["target"]
         frame = read_parquet(self._folder / "table.parquet")
@@ -67,6 +68,11 @@ class OpenML:
             raise UnpeekedError(f"{self.name} has {have}. Set one with target=NAME.")
         for name, order in about["categories"].items():
             frame[name] = pd.Categorical(frame[name].astype(object), order)
+        return frame, target
+
+    def load(self) -> Table:
+        about = self._about()
+        frame, target = self.frame_and_target()
         numeric = target in frame and frame[target].dtype.kind in "fiu"
         stated = about.get("kind") or (Kind.REGRESSION if numeric else Kind.CLASSIFICATION)
         roles = dataclasses.replace(self.roles, target=target, kind=self.roles.kind or Kind(stated))

@@ -16,6 +16,7 @@ from unpeeked.data.roles import Roles
 from unpeeked.data.splits import Split
 from unpeeked.data.suites import suite_sources
 from unpeeked.data.suites.embedded import Embedded
+from unpeeked.data.suites.study106 import StudyTable
 from unpeeked.data.table import Source, Table
 from unpeeked.run.config import Config, as_list
 from unpeeked.run.job import Dataset
@@ -35,6 +36,8 @@ def load_datasets(
                 asked = [metric_named(name).kind for name in as_list(config.metric)]
                 kind = source.roles.kind or next(iter(asked), Kind.CLASSIFICATION)
                 datasets.append(Dataset(source.name, source, f"absent {source.name}", kind, 0, 0))
+            elif isinstance(source, StudyTable):
+                datasets.append(_from_the_catalogue(source, config))
             else:
                 datasets.append(_checked(source, config))
         except UnpeekedError as problem:
@@ -130,6 +133,22 @@ def _roles(config: Config, target: str | None) -> Roles:
     return Roles(
         target, kind, config.group, config.time, tuple(config.drop), tuple(config.categorical)
     )
+
+
+def _from_the_catalogue(source: StudyTable, config: Config) -> Dataset:
+    """A table that is not here is taken to be as catalogued, so that its records can be read."""
+    if not (origin := source.origin):
+        sizes = (source.rows, source.features)
+        return Dataset(source.name, source, source.fingerprint, source.kind, *sizes)
+    is_as_planned = config.folds == 1 and config.metric is None
+    dataset = describe(source) if is_as_planned else _checked(source, config)
+    if dataset.fingerprint == source.fingerprint:
+        return dataset
+    warning = (
+        f"the copy from {origin} differs from the catalogued table, so it is other data: its "
+        "jobs run anew, and their scores cannot be compared with the study's logs"
+    )
+    return dataclasses.replace(dataset, warnings=(warning, *dataset.warnings))
 
 
 def _checked(source: Source, config: Config) -> Dataset:

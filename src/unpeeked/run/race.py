@@ -11,6 +11,7 @@ from unpeeked.compare.registration import RegistrationOutcome
 from unpeeked.compare.runs import runs_from_results
 from unpeeked.data.parquet_file import save_parquet
 from unpeeked.run.compose import config_from_python, named_protocols
+from unpeeked.run.fetching import with_tables_to_run_on
 from unpeeked.run.plan import MAIN, Plan, make_plan
 from unpeeked.run.publishing import Run, publish, write_tables
 from unpeeked.run.registering import rule_on_plan
@@ -32,6 +33,7 @@ def run(*overrides: str, rerun: str | Sequence[str] = (), **settings: Any) -> Ru
 
 
 def run_plan(plan: Plan, rerun: Sequence[str] = ()) -> Run:
+    plan = with_tables_to_run_on(plan, rerun)
     config = plan.config
     out, folder = Path(config.out).expanduser(), config.records_folder()
     registration = latest_registration(out)

@@ -17,6 +17,7 @@ from unpeeked.core.output import write_bytes, write_json
 from unpeeked.core.text import number, span, text_table
 from unpeeked.report.typesetting import typeset
 from unpeeked.run.compose import compose_config, named_protocols, read_config
+from unpeeked.run.fetching import with_tables_to_run_on
 from unpeeked.run.plan import MAIN, Plan, make_plan
 from unpeeked.run.results import candidates_table, results_and_hand_ins, results_table
 from unpeeked.run.runner import run_missing
@@ -139,7 +140,7 @@ class Study:
 
     @cached_property
     def _plan(self) -> Plan:
-        return make_plan(self._config, named_protocols(self._conf))
+        return with_tables_to_run_on(make_plan(self._config, named_protocols(self._conf)))
 
 
 def _remove(folder: Path) -> None:
