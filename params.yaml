@@ -46,6 +46,7 @@ system:
     adapter: random_forest
 executor:
   kind: local
+  stop_after_s: null
 systems:
 - orcetra
 - flaml
@@ -53,6 +54,7 @@ systems:
 seed: 42
 beside:
 - original
+replay: false
 data: null
 target: null
 kind: null
@@ -84,6 +86,7 @@ expose: []
 out: data
 records: null
 locks: null
+keep_probabilities: true
 supersede: first
 analysis:
   confidence: 0.95
@@ -133,10 +136,6 @@ protocol:
   selection: both
   deadline: both
   cores: both
-suite:
-  name: embedded
-  catalogue: embedded
-  tables: []
 versions:
   autogluon.tabular: 1.6.3
   catboost: 1.2.10
@@ -149,3 +148,7 @@ revisions:
   autogluon: 1
   flaml: 1
   orcetra: 1
+suite:
+  name: embedded
+  catalogue: embedded
+  tables: []
