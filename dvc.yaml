@@ -86,6 +86,7 @@ stages:
       - paper/figures
       - paper/lib.typ
       - paper/paper.typ
+      - paper/planned.yaml
       - paper/sections
     outs:
       - paper/paper.pdf

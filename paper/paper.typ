@@ -17,6 +17,13 @@
   The unpeeked contributors
 ]
 
+#if data.departures.len() > 0 {
+  block(stroke: 0.7pt, inset: 7pt, width: 100%)[
+    *This build departs from the plan* in #data.departures.map(raw).join(", ", last: " and "). Its
+    design was not fixed beforehand, so its verdicts are exploratory.
+  ]
+}
+
 #include "sections/abstract.typ"
 #include "sections/protocols.typ"
 #include "sections/reanalysis.typ"

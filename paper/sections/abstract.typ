@@ -49,6 +49,6 @@ The original runs' logs are public. The corrected run's data is not, and we know
 replication of it. We worked from the study's abstract, a review of it and those logs, without its
 full text. This paper recomputes what the logs can show (@reanalysis), repeats the experiment with
 each repair switched on and off (@replication), divides the change among the repairs
-(@attribution), and gives each published claim a verdict by rules that were fixed before the run
+(@attribution), and gives each published claim a verdict#if data.departures.len() == 0 [ by rules that were fixed before the run]
 (@claims). One command, `dvc repro`, rebuilds it: every result here is computed, and each caption
 names the code or the table behind it.

@@ -8,7 +8,7 @@ excludes it, _consistent_ if the interval holds it and excludes no effect, and _
 holds both or rests on too few tables. The drop and the claim about compute are also _inconclusive_
 unless the overrun recurs. The absence of a difference is _consistent_ only if both intervals lie
 within ±#whole(100 * config.analysis.equivalence_margin)%. The two absolute win rates belong to
-other data sets. These rules are in `docs/plan.md`, which was committed before the run and says what had been seen by then.
+other data sets. These rules are in `docs/plan.md`, #if data.departures.len() == 0 [which was committed before the run and says what had been seen by then] else [from whose settings this build departs].
 
 #let digits(c) = if c.unit == "data sets" { 0 } else if c.unit in ("%", "points", "s") { 1 } else if c.id == "compute_dominates" { 1 } else { 2 }
 #results(

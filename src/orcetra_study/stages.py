@@ -3,10 +3,11 @@
 import sys
 from pathlib import Path
 
-from unpeeked.study import Study
+from unpeeked.study import Study, UnpeekedError
 
 LOGS = Path("data/logs")
 CLAIMED = Path("paper/claims.csv")
+PLANNED = Path("paper/planned.yaml")
 PRIMARY_OUTCOME = "win_rate_drop"
 HEADLINE = Path("docs/headline.png")
 
@@ -28,6 +29,11 @@ def fetch(study: Study) -> None:
     """Checks the configuration and the logs, so that neither can fail after hours of jobs."""
     from unpeeked.study.logs import fetch_logs
 
+    if study.catalogue == "study106":
+        raise UnpeekedError(
+            "The paper cannot be built on suite=study106: its verdicts would follow the rules for "
+            "other data. To run its jobs, use the command in docs/replication.md."
+        )
     if obstacle := fetch_logs(LOGS):
         print(f"note: {obstacle} Until then, claims about them stay unchecked.", file=sys.stderr)
     study.check_inputs()
@@ -47,7 +53,7 @@ def analyse(study: Study) -> None:
     claimed = pd.read_csv(CLAIMED, dtype=str, keep_default_na=False)
     win_rates: dict[str, dict[str, float]] = {}
     for row in findings["standings"].itertuples():
-        win_rates.setdefault(row.protocol, {})[row.system] = round(row.win_rate, 1)
+        win_rates.setdefault(row.protocol, {})[row.system] = row.win_rate
     claims = judge_claims(claimed, findings, study.standards)
     study.save(findings, claims, outcome_metrics(claims, PRIMARY_OUTCOME) | {"win_rate": win_rates})
 
@@ -59,5 +65,5 @@ def figures(study: Study) -> None:
 
 
 def paper(study: Study) -> None:
-    # These tables only feed figures.
-    study.typeset(leave_out=["times", "log_times", "bias_by_table"])
+    for_figures = ["times", "log_times", "bias_by_table"]
+    study.typeset(leave_out=for_figures, departures=study.departures_from(PLANNED))

@@ -19,13 +19,14 @@ class Study:
     def __init__(self, folder):
         self.folder = folder
 
-    def run(self, *command, mirror=False, check=True):
+    def run(self, *command, mirror=False, check=True, own_code=False):
         env = {k: v for k, v in os.environ.items() if k != "UNPEEKED_MIRROR"}
         env |= {
             "PATH": f"{Path(sys.executable).parent}:{env['PATH']}",
             "DVC_SITE_CACHE_DIR": f"{self.folder}.cache",
         }
         env |= {"UNPEEKED_MIRROR": str(MIRROR)} if mirror else {}
+        env |= {"PYTHONPATH": "src"} if own_code else {}
         done = subprocess.run(
             command,
             cwd=self.folder,
@@ -81,6 +82,7 @@ def test_without_the_logs_it_finishes_from_its_records_and_says_how_to_get_them(
     results = read_results(built.folder / "data/results.csv")
     assert set(results.groupby(["dataset", "system"]).protocol.nunique()) == {8}
     assert "the published logs are not here" in built.text()
+    assert "departs from the plan" not in built.text()
     shown = json.loads(built.run("dvc", "metrics", "show", "--json"))
     metrics = shown[""]["data"]["paper/metrics.json"]["data"]
     assert metrics["primary"]["id"] == "win_rate_drop"
@@ -104,12 +106,12 @@ def test_a_deleted_figure_is_drawn_again_and_nothing_else_is(study):
     assert figure.read_bytes() == drawn
 
 
-def test_an_edit_to_any_module_rebuilds_the_paper_and_refits_nothing(study):
+def test_an_edit_to_any_module_outdates_every_stage_and_refits_nothing(study):
     code = study.folder / "src/unpeeked/core/standards.py"
     code.write_text(code.read_text().replace("1 - self.confidence", "0.5"))
-    before = study.text()
-    assert study.repro() == ["race", "analyse", "figures", "paper"]
-    assert study.text() != before
+    stale = json.loads(study.run("dvc", "status", "--json"))
+    assert set(stale) == {"fetch", "race", "analyse", "figures", "paper"}
+    assert "0 to run" in study.run(sys.executable, "-m", "unpeeked", "study", "race", own_code=True)
     assert study.records() == study.before
 
 
@@ -149,6 +151,8 @@ def test_an_override_runs_just_its_missing_jobs_beside_original(tmp_path):
     assert study.verdicts("rerun").count("unchecked") == 7
     assert "win_rate.pinned_cores.orcetra" in study.run("dvc", "exp", "show", "--csv")
     assert "Unchecked" in study.text()
+    assert re.search("departs from the plan in [^*]{,200}protocol.selection", study.text())
+    assert "fixed before the run" not in study.text()
 
 
 def test_make_gives_an_unpacked_archive_the_commit_that_an_experiment_needs(study):

@@ -7,8 +7,9 @@ import pytest
 import yaml
 from helpers import ROOT, customers
 
-from unpeeked.run.compose import compose_values
+from unpeeked.run.compose import compose_config, compose_values, read_config
 from unpeeked.study import Study
+from unpeeked.study.inputs import departures
 
 pytestmark = pytest.mark.quick
 
@@ -55,3 +56,14 @@ def test_every_stage_depends_on_the_code_the_lock_file_and_the_inputs():
     assert fetch["always_changed"]
     for stage in others:
         assert {"src", "requirements.lock", "data/inputs.json"} <= set(stage["deps"])
+
+
+def test_only_what_can_change_a_result_departs_from_the_plan():
+    planned = read_config(ROOT / "paper/planned.yaml")
+
+    def departing(*overrides):
+        return departures(compose_config(overrides, "config"), planned)
+
+    assert departing("executor=dask", "records=data/mine", "+system.h2o.settings.nfolds=0") == []
+    assert departing("grace_s=3", "analysis.confidence=0.9") == ["grace_s", "analysis.confidence"]
+    assert departing("system.orcetra.settings.search=false") == ["system.orcetra.settings.search"]

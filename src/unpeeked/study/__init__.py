@@ -1,9 +1,19 @@
 """What a study may import, with the modules `analysis`, `figures` and `logs` beside this one."""
 
+from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.guarantees import Guarantee
 from unpeeked.core.protocol import CORRECTED, ORIGINAL, Protocol
 from unpeeked.core.standards import Standards
 from unpeeked.study.folder import Study
 from unpeeked.study.laying_out import lay_out
 
-__all__ = ["CORRECTED", "ORIGINAL", "Guarantee", "Protocol", "Standards", "Study", "lay_out"]
+__all__ = [
+    "CORRECTED",
+    "ORIGINAL",
+    "Guarantee",
+    "Protocol",
+    "Standards",
+    "Study",
+    "UnpeekedError",
+    "lay_out",
+]

@@ -23,7 +23,7 @@ from unpeeked.run.results import candidates_table, results_and_hand_ins, results
 from unpeeked.run.runner import run_missing
 from unpeeked.run.stored import describe_run
 from unpeeked.store.journal import sole_writer
-from unpeeked.study.inputs import fingerprint_inputs, warn_of_drift
+from unpeeked.study.inputs import departures, fingerprint_inputs, warn_of_drift
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -55,6 +55,7 @@ class Study:
             compose_config([], config.name, self._conf) if config else read_config(PARAMS)
         )
         self.standards = self._config.analysis
+        self.catalogue = self._config.suite.catalogue if self._config.suite else None
 
     def check_inputs(self) -> None:
         """Writes a file that changes whenever a table, a system or an installed package does."""
@@ -62,6 +63,10 @@ class Study:
             warn_of_drift(self._config, CONF)
         self._plan.save_locks()
         write_json(_INPUTS, fingerprint_inputs(self._plan))
+
+    def departures_from(self, plan: Path) -> list[str]:
+        """The keys in which this build differs from `plan`, a file like params.yaml."""
+        return departures(self._config, read_config(plan))
 
     def race(self) -> None:
         """Runs the jobs that have no record, and writes the results as CSV for people to read."""

@@ -17,6 +17,7 @@ from unpeeked.run.plan import Plan
 _USUAL_RECORDS = Path("data/records")
 # These differ from one Python to the next, and compute nothing.
 _INSTALLERS = ("pip", "setuptools")
+_PLACES = {"executor", "out", "records", "locks", "download_timeout_s"}
 
 
 def fingerprint_inputs(plan: Plan) -> dict[str, str]:
@@ -46,6 +47,14 @@ def warn_of_drift(config: Config, conf: Path) -> None:
             f"params.yaml differs from conf/ in {listed(keys)}. `dvc repro` follows "
             "params.yaml; `dvc exp run` composes it from conf/ again."
         )
+
+
+def departures(config: Config, planned: Config) -> list[str]:
+    """The keys that differ, other than those that say where jobs run and where files go."""
+    ours, theirs = (own.model_dump(exclude=_PLACES) for own in (config, planned))
+    # A system that the plan does not describe matters only if `systems` or `side` names it.
+    ours["system"] = {name: ours["system"].get(name) for name in theirs["system"]}
+    return list(_differences(ours, theirs))
 
 
 def _differences(ours: Any, theirs: Any, prefix: str = "") -> Iterator[str]:
