@@ -31,13 +31,19 @@ def execute(options: argparse.Namespace) -> int:
         raise UnpeekedError("--sample is negative. Give 0 to refit nothing, or more.")
     waivers = [word for word in options.overrides if word.startswith("waive=")]
     others = [word for word in options.overrides if word not in waivers]
-    names_a_run = any("=" not in word or Path(word).is_dir() for word in others)
+    names_a_run = any(map(_is_a_folder, others))
     passed = True
     for finding in (_of_a_run if names_a_run else _of_the_study)(others, waivers, options):
         word = "pass" if finding.passed else "FAIL"
         print(printable(f"{word}  {finding.check}: {finding.evidence}"), flush=True)
         passed &= finding.passed
     return 0 if passed else 1
+
+
+def _is_a_folder(word: str) -> bool:
+    """An override has an equals sign, unless it removes a key, as `~side` does."""
+    removes_a_key = word.startswith("~") and "/" not in word
+    return Path(word).is_dir() or ("=" not in word and not removes_a_key)
 
 
 def _of_a_run(
