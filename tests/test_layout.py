@@ -18,6 +18,7 @@ def test_the_library_knows_orcetra_only_as_plug_ins():
         "systems/adapters/orcetra.py",
         "compare/readers/orcetra_logs.py",
         "data/suites/openml513.py",
+        "data/suites/study106.py",
     }
     registers = {"systems/built_in.py", "compare/readers/files.py"}
     assert naming == plug_ins | registers

@@ -98,4 +98,5 @@ def test_planning_imports_no_framework():
     code += (
         "sys.exit(' '.join({'flaml', 'autogluon', 'orcetra', 'sklearn'} & set(sys.modules)) or 0)"
     )
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr == ""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (done.returncode, "to run" in done.stdout) == (0, True), done.stderr

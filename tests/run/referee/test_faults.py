@@ -12,6 +12,7 @@ from unpeeked.core.task import Kind
 from unpeeked.data.table import make_table
 from unpeeked.run.referee.scoring import score
 from unpeeked.run.referee.tasks import Answers
+from unpeeked.sandbox.thinning import Kept
 from unpeeked.store.status import Status
 
 FAULTS = {
@@ -102,8 +103,7 @@ def test_no_hand_in_can_crash_the_scorer(head, floats, metric):
     text = json.dumps(head).encode()
     body = len(text).to_bytes(4) + text + np.array(floats, "<f8").tobytes()
     codes = {"0": 0, "1": 1} if METRICS[metric].kind is Kind.CLASSIFICATION else None
-    scored = score(
-        0, body, Answers(np.array([0, 1]), codes, METRICS[metric], 0.5, np.arange(2)), False
-    )
+    answers = Answers(np.array([0, 1]), codes, METRICS[metric], 0.5, np.arange(2))
+    scored = score(Kept(0, body, 0), answers, False)
     assert (scored.status is Status.OK) == (scored.score is not None)
     json.dumps(vars(scored), allow_nan=False)
