@@ -5,7 +5,7 @@ ifneq ($(wildcard ../shared/mirror),)
 export UNPEEKED_MIRROR ?= $(abspath ../shared/mirror)
 endif
 
-.PHONY: paper install lint check test lock
+.PHONY: paper install lint check test test-all lock
 
 paper: install
 	$(BIN)/dvc repro
@@ -26,8 +26,12 @@ check: lint
 
 # Each of the two test processes keeps to a core of its own. See tests/conftest.py.
 test: lint
-	$(BIN)/pytest --quiet --numprocesses 2 --dist loadfile --no-loadscope-reorder -m 'not two_cores'
-	$(BIN)/pytest --quiet -m two_cores
+	$(BIN)/pytest --quiet --numprocesses 2 --dist loadfile --no-loadscope-reorder \
+		-m 'not two_cores and not slow'
+	$(BIN)/pytest --quiet -m 'two_cores and not slow'
+
+test-all: test
+	$(BIN)/pytest --quiet -m slow
 
 lock: install
 	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --universal --python-version 3.11 \

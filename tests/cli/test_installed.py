@@ -33,6 +33,7 @@ def test_the_tutorial_shows_what_the_wheel_prints(site, tmp_path):
         assert without_times(printed) == without_times(shown), command
 
 
+@pytest.mark.slow
 def test_the_wheel_works_outside_the_checkout(site, tmp_path):
     customers().to_csv(tmp_path / "t.csv", index=False)
     peek = (

@@ -68,6 +68,7 @@ def test_missing_records_fail(cli, copy):
 
 
 @pytest.mark.two_cores
+@pytest.mark.slow
 def test_the_records_are_found_and_refitted_with_guarantees_waived(cli, copy):
     done = cli(*SMOKE, "waive=all", "--records", copy, "--sample", 1)
     assert "pass  completeness" in done.stdout

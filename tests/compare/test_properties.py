@@ -106,7 +106,8 @@ def test_a_failure_never_raises_the_signed_ranks_that_the_tests_rest_on(seed):
     assert lead(table.assign(score=table.score.mask(table.index.isin(row)))) <= lead(table)
 
 
-@pytest.mark.parametrize(("systems", "draws"), [(2, 100), (20, 80)])
+@pytest.mark.parametrize(("systems", "draws"), [(2, 200), (8, 100), (20, 150)])
+@pytest.mark.slow
 def test_equal_systems_raise_false_alarms_within_the_stated_level(systems, draws):
     rng, alarms = np.random.default_rng(systems), 0
     for _ in range(draws):

@@ -118,6 +118,7 @@ def server(serve, monkeypatch, tmp_path):
     return asked
 
 
+@pytest.mark.slow
 def test_failed_data_sets_are_named_and_do_not_end_a_run(cli, server):
     ids = ",".join(f"'openml:{number}'" for number in (1, 2, 4, 5, 77))
     done = cli(*RUN, f"data=[{ids}]")
@@ -142,6 +143,7 @@ def test_a_table_with_dates_comes_as_parquet(cli, server):
 
 
 @pytest.mark.parametrize("name", ["about.json", "table.parquet"])
+@pytest.mark.slow
 def test_a_damaged_cache_entry_is_fetched_again(cli, server, name):
     dry_run = (*RUN, "data=openml:1", "--dry-run")
     assert cli(*RUN, "data=openml:1").returncode == 0
@@ -156,6 +158,7 @@ def test_a_download_has_a_time_out(cli, server):
     assert_refused(cli(*RUN, "data=openml:3", "download_timeout_s=4"), "did not arrive in 4 s")
 
 
+@pytest.mark.slow
 def test_a_suite_runs_its_tasks_on_their_own_folds(cli, server):
     done = cli(*RUN, "data=openml-suite:9", "folds=2")
     assert done.returncode == 0, done.stderr
@@ -171,6 +174,7 @@ def test_offline_the_server_is_not_asked(cli, server, monkeypatch):
 
 
 @needs_mirror("openml-cache", "orcetra")
+@pytest.mark.slow
 def test_the_mirror_serves_a_task_and_the_studys_suite(cli, monkeypatch):
     monkeypatch.setenv("UNPEEKED_MIRROR", str(MIRROR))
     assert cli(*RUN, "data=openml-task:1882", "folds=2", "repeats=2").returncode == 0

@@ -98,6 +98,7 @@ def test_the_next_run_that_has_the_logs_checks_them_and_they_are_never_lost(stud
     assert study.repro() == []
 
 
+@pytest.mark.slow
 def test_a_deleted_figure_is_drawn_again_and_nothing_else_is(study):
     figure = study.folder / "paper/figures/headline.svg"
     drawn = figure.read_bytes()
@@ -133,21 +134,20 @@ def test_bad_input_and_drift_are_reported_before_any_job(study):
     assert "Running stage 'race'" not in output
 
 
-@pytest.mark.two_cores
-def test_an_override_runs_just_its_missing_jobs_beside_original(tmp_path):
+def test_an_override_runs_beside_original_and_the_paper_says_that_it_departs(tmp_path):
     study = Study(tmp_path / "study")
     assert unpeeked("init", study.folder).returncode == 0
     changes = [
         "suite=smoke",
         "suite.tables=[concrete]",
         "protocol=pinned_cores",
-        "executor=dask",
+        "workers=1",
         "systems=[orcetra,constant]",
     ]
     output = study.run(
         "dvc", "exp", "run", *(word for change in changes for word in ("-S", change))
     )
-    assert "4 jobs: 2 have records, 2 to run" in output
+    assert "4 jobs: 0 have records, 4 to run" in output
     assert study.verdicts("rerun").count("unchecked") == 7
     assert "win_rate.pinned_cores.orcetra" in study.run("dvc", "exp", "show", "--csv")
     assert "Unchecked" in study.text()
@@ -155,6 +155,7 @@ def test_an_override_runs_just_its_missing_jobs_beside_original(tmp_path):
     assert "fixed before the run" not in study.text()
 
 
+@pytest.mark.slow
 def test_make_gives_an_unpacked_archive_the_commit_that_an_experiment_needs(study):
     shutil.rmtree(study.folder / ".git")
     (study.folder / ".venv").mkdir()

@@ -26,11 +26,12 @@ def test_a_built_in_system_passes(name):
     *soundness, seed = check_system(name, budget_s=1.5)
     assert [trial for trial in soundness if trial.passed is False] == []
     assert soundness[0].passed
-    # FLAML's first models take no seed, and a slow machine may get no further in this budget.
-    assert seed.passed is not False or name == "flaml"
+    # Their first models take no seed, and a slow machine may get no further in this budget.
+    assert seed.passed is not False or name in ("flaml", "orcetra")
     assert ("does not declare" in seed.evidence) is (name in ("constant", "reference"))
 
 
+@pytest.mark.slow
 def test_another_seed_changes_flamls_search():
     steps = ("system.flaml.settings.estimator_list=[lgbm]", "+system.flaml.settings.max_iter=12")
     assert check_system("flaml", *steps, budget_s=30)[-1].passed

@@ -142,7 +142,9 @@ def seconds_scale(axes: Axes) -> None:
     low, high = axes.get_xlim()
     if high < 10 * low:
         axes.set_xlim(low / 2, high * 2)
-    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
+    # Long numbers need more room.
+    widest_span = 300 if high < 10_000 else 20
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < widest_span * low else (1,)))
     axes.xaxis.set_major_formatter(lambda value, _: f"{value:,.9g}")
     axes.xaxis.set_minor_formatter(NullFormatter())
 

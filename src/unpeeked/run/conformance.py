@@ -119,7 +119,8 @@ def _effect_of_the_seed(run_with: Callable[[int], Record]) -> Trial:
     if failed := [record for record in (first, again, reseeded) if record.has_failed]:
         return Trial(name, False, f"it ended as {failed[0].ending}. {failed[0].message}")
     if _scores(first) == _scores(reseeded):
-        return Trial(name, False, f"{_SEEDS} seeds gave the same scores. Pass task.seed on.")
+        fix = "Pass task.seed on, or raise budget_s if its first models take no seed."
+        return Trial(name, False, f"{_SEEDS} seeds gave the same scores. {fix}")
     shared = min(len(record.hand_ins) for record in (first, again, reseeded))
     same, repeated, other = (_scores(record)[:shared] for record in (first, again, reseeded))
     if same != repeated or same == other:

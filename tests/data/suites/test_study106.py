@@ -41,6 +41,7 @@ def test_the_encoding_is_the_published_one():
 
 
 @needs_mirror("study-tables", "orcetra")
+@pytest.mark.slow
 def test_the_catalogue_agrees_with_the_logs_and_with_every_table(monkeypatch):
     monkeypatch.setenv("UNPEEKED_MIRROR", str(MIRROR))
     files = sorted(MIRROR.glob("orcetra/multi_framework_202603[23][80]_*.jsonl"))
@@ -66,6 +67,7 @@ def test_records_are_read_without_the_table_and_new_jobs_ask_for_it(cli, own_mir
 
 
 @needs_mirror("study-tables", "openml-cache")
+@pytest.mark.slow
 def test_openmls_own_file_is_the_same_table(cli, own_mirror):
     assert "1 to run" in cli(*RUN).stdout
     (own_mirror / "3.parquet").unlink()

@@ -101,6 +101,7 @@ def test_a_node_builds_the_drivers_lock_in_its_own_cache(cluster, cli, tmp_path)
     assert "Building" not in done.stderr
 
 
+@pytest.mark.slow
 def test_a_lost_workers_jobs_run_again_and_count_once(cluster, cli, tmp_path, marker):
     (victim, _), executor = cluster({}, {})
 
@@ -151,6 +152,7 @@ def test_unfit_nodes_are_refused_with_their_reasons(cluster, cli, tmp_path):
     assert records(tmp_path) == []
 
 
+@pytest.mark.slow
 def test_without_an_address_a_local_cluster_runs_the_jobs_under_the_same_keys(cli):
     smoke = ["run", "suite=smoke", "systems=[constant]", "protocol.cores=both", "out=out"]
     done = subprocess.run(

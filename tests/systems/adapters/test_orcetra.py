@@ -23,11 +23,12 @@ def noise(seed, rows=150):
     return make_table(frame, "y", Kind.CLASSIFICATION)
 
 
+@pytest.mark.slow
 def test_on_pure_noise_only_selection_on_the_test_split_beats_chance(race):
     def scores(selection):
         system = orcetra(search=False)
         return np.array(
-            [race(system, noise(seed), selection=selection).score for seed in range(14)]
+            [race(system, noise(seed), selection=selection).score for seed in range(24)]
         )
 
     def standard_errors_above_chance(sample):
@@ -74,3 +75,12 @@ def test_shown_candidates_are_those_that_it_would_hand_in_and_the_best_still_cou
     assert len(set(scores)) > 2
     assert [hand_in.candidate_score for hand_in in shown.hand_ins] == scores
     assert shown.score == min(every.hand_ins, key=lambda own: own.notes["selection_error"]).score
+
+
+def test_another_seed_changes_the_search(race):
+    system = orcetra(max_candidates=8, hand_in_every=True)
+    first, other = (
+        race(system, noise(0, rows=60), selection=Selection.VALIDATION, seed=seed).notes["model"]
+        for seed in (0, 1)
+    )
+    assert first != other

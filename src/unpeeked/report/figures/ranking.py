@@ -124,6 +124,7 @@ def _critical_difference(audit: Audit, test: Mapping[str, float]) -> Picture:
         "Friedman's test asks whether the mean ranks differ at all; a small p says that they do. "
         "A thick bar joins systems that cannot be told apart. If the ranks differ, those are the "
         f"ones within Nemenyi's critical difference, which is {distance:.2f} ranks here. "
+        "The verdict rests on paired tests, which can tell more systems apart. "
         f"{style.the_best(len(ranks), len(audit.systems))}"
     )
     return Picture("critical_difference", "Critical-difference diagram", caption, figure)
