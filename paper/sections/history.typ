@@ -23,6 +23,5 @@
 
 #if has("other_provenance") [
   *The experiment on other data.* #describe(row("other_provenance")) It ran first, so we knew its
-  results when we planned the rerun. A change of machine interrupted one of its tables, which then
-  ran again whole.
+  results when we planned the rerun. `docs/study.md` says which first attempts its records lack, and why.
 ]
