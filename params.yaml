@@ -3,16 +3,46 @@ system:
     adapter: flaml
     settings:
       estimator_list: auto
+    requirements:
+    - autogluon.tabular==1.5.0
+    - catboost==1.2.10
+    - flaml==2.5.0
+    - lightgbm==4.6.0
+    - orcetra==0.1.0
+    - scikit-learn==1.7.2
+    - typing-extensions
+    - xgboost-cpu==3.1.3; sys_platform != "darwin"
   autogluon:
     adapter: autogluon
     settings:
       presets: medium_quality
+    seed: 0
+    requirements:
+    - autogluon.tabular==1.5.0
+    - catboost==1.2.10
+    - flaml==2.5.0
+    - lightgbm==4.6.0
+    - orcetra==0.1.0
+    - scikit-learn==1.7.2
+    - typing-extensions
+    - xgboost-cpu==3.1.3; sys_platform != "darwin"
   orcetra:
     adapter: orcetra
     settings:
       search: true
       hand_in_every: false
       max_candidates: null
+      show_candidates: true
+    keep_hits: true
+    requirements:
+    - autogluon.tabular==1.5.0
+    - catboost==1.2.10
+    - flaml==2.5.0
+    - lightgbm==4.6.0
+    - orcetra==0.1.0
+    - scikit-learn==1.7.2
+    - typing-extensions
+    - xgboost-cpu==3.1.3; sys_platform != "darwin"
   orcetra_defaults:
     adapter: orcetra
     settings:
@@ -54,7 +84,7 @@ systems:
 seed: 42
 beside:
 - original
-replay: false
+replay: true
 data: null
 target: null
 kind: null
@@ -73,8 +103,8 @@ validation_share: 0.2
 split_seed: 42
 repeats: 1
 folds: 1
-budget_s: 10
-grace_s: 10
+budget_s: 60
+grace_s: 30
 safety_factor: 10
 import_limit_s: 30
 workers: 2
@@ -86,7 +116,7 @@ expose: []
 out: data
 records: null
 locks: null
-keep_probabilities: true
+keep_probabilities: false
 supersede: first
 analysis:
   confidence: 0.95
@@ -104,34 +134,40 @@ side:
     protocols:
     - corrected
     seed: 43
-  no_search:
-    protocols:
-    - original
-    - corrected
-    systems:
-    - orcetra_defaults
-  within_search:
-    protocols:
-    - validation_only
-    systems:
-    - orcetra_every
-  candidates:
-    protocols:
-    - corrected
-    systems:
-    - orcetra_64
-    budget_s: 3600
     tables:
-    - breast_cancer
-    - swiss_labor
-    - orange_juice
-    - fishing_mode
-    - beps_vote
-    - uk_smoking
-    - cell_segmentation
-    - hmda_deny
-    - chile_vote
-    - wells_switch
+    - kr-vs-kp-3
+    - letter-6
+    - mfeat-factors-12
+    - mfeat-karhunen-16
+    - diabetes-37
+    - satimage-182
+    - delta_elevators-198
+    - 2dplanes-215
+    - houses-537
+    - socmob-541
+    - fried-564
+    - kc1-1067
+    - MagicTelescope-1120
+    - bank-marketing-1461
+    - banknote-authentication-1462
+    - first-order-theorem-proving-1475
+    - ilpd-1480
+    - ozone-level-8hr-1487
+    - volcanoes-d3-1540
+    - Amazon_employee_access-4135
+    - cylinder-bands-6332
+    - thyroid-dis-40478
+    - car-40975
+    - steel-plates-fault-40982
+    - wilt-40983
+    - NewFuelCar-41506
+    - microaggregation2-41671
+    - house_sales-42092
+    - Corporate_Credit-46551
+    - Loan_Status-46553
+  no_search: null
+  within_search: null
+  candidates: null
 protocol:
   selection: both
   deadline: both
@@ -145,10 +181,10 @@ versions:
   scikit-learn: 1.9.1
   xgboost: 3.2.0
 revisions:
-  autogluon: 1
+  autogluon: 2
   flaml: 1
   orcetra: 1
 suite:
-  name: embedded
-  catalogue: embedded
+  name: study106
+  catalogue: study106
   tables: []

@@ -4,7 +4,7 @@ defaults:
   - side
   - protocol: factorial
   - _self_
-  - suite: embedded
+  - suite: study106
 
 beside: [original]
 out: data

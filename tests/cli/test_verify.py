@@ -1,7 +1,8 @@
 import json
+import re
 
 import pytest
-from helpers import ROOT, copy_records_on_other_data
+from helpers import MIRROR, ROOT, copy_records_on_other_data, needs_mirror
 
 from unpeeked.store.journal import seal
 
@@ -35,9 +36,19 @@ def inflate(record):
 
 
 def test_the_committed_records_are_whole_and_small(cli, copy):
-    assert cli("verify", "--sample", 0).returncode == 0
+    assert cli("verify", "suite=embedded", "--sample", 0).returncode == 0
     assert sum(file.stat().st_size for file in copy.iterdir()) < 15e6
     assert sum(file.stat().st_size for file in ROOT.glob("data/records/**/[!.]*.*")) < 40e6
+
+
+@needs_mirror("study-tables")
+def test_every_score_of_the_replication_is_that_of_its_predictions(cli, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    monkeypatch.setenv("UNPEEKED_MIRROR", str(MIRROR))
+    done = cli("verify", "--sample", 0)
+    assert done.returncode == 0
+    assert "938 of 938 jobs have a record; 0 superseded" in done.stdout
+    assert re.search(r"(?m)^pass  scores: 9\d\d scores are those of .* predictions$", done.stdout)
 
 
 @pytest.mark.two_cores
@@ -73,4 +84,5 @@ def test_the_records_are_found_and_refitted_with_guarantees_waived(cli, copy):
     done = cli(*SMOKE, "waive=all", "--records", copy, "--sample", 1)
     assert "pass  completeness" in done.stdout
     assert "pass  candidates of orcetra" in done.stdout
-    assert "1066" in cli("verify", "waive=all", "--sample", 0).stdout.replace(",", "")
+    whole = cli("verify", "suite=embedded", "waive=all", "--sample", 0)
+    assert "1066" in whole.stdout.replace(",", "")

@@ -1,4 +1,4 @@
-"""The plan of docs/replication.md, and the records that it has so far."""
+"""The plan of docs/replication.md, and its records."""
 
 from collections import Counter
 from dataclasses import replace
@@ -58,11 +58,11 @@ def test_all_three_systems_share_one_lock_with_the_studys_versions(plan):
     assert {"autogluon-tabular==1.5.0", "flaml==2.5.0", "scikit-learn==1.7.2"} <= set(lock.pins)
 
 
-def test_each_table_that_has_begun_ran_once_whole_on_one_machine_from_a_clean_commit(plan, records):
+def test_each_table_ran_once_whole_on_one_machine_from_a_clean_commit(plan, records):
     planned = Counter(job.dataset.name for job in plan.jobs())
     stored = Counter(record.dataset for record in records)
-    assert stored
-    assert stored == {name: planned[name] for name in list(planned)[: len(stored)]}
+    assert len(stored) == 106
+    assert stored == planned
     assert len({record.key for record in records}) == len(records)
     assert len({(record.dataset, record.machine) for record in records}) == len(stored)
     assert {record.provenance.dirty for record in records} == {False}

@@ -62,7 +62,7 @@ def test_only_what_can_change_a_result_departs_from_the_plan():
     planned = read_config(ROOT / "paper/plans/embedded.yaml")
 
     def departing(*overrides):
-        return departures(compose_config(overrides, "config"), planned)
+        return departures(compose_config(["suite=embedded", *overrides], "config"), planned)
 
     assert departing("executor=dask", "records=data/mine", "+system.h2o.settings.nfolds=0") == []
     assert departing("grace_s=3", "analysis.confidence=0.9") == ["grace_s", "analysis.confidence"]
@@ -71,5 +71,5 @@ def test_only_what_can_change_a_result_departs_from_the_plan():
 
 def test_the_replications_settings_are_those_of_its_plan():
     planned = read_config(ROOT / "paper/plans/study106.yaml")
-    assert departures(compose_config(["suite=study106"], "config"), planned) == []
+    assert departures(compose_config([], "config"), planned) == []
     assert (planned.budget_s, planned.grace_s, planned.workers) == (60, 30, 2)
