@@ -5,6 +5,7 @@ import pytest
 from helpers import ROOT
 
 import unpeeked
+from orcetra_study.rounding import fixed
 from unpeeked import study
 from unpeeked.cli import COMMANDS
 from unpeeked.core.guarantees import Guarantee
@@ -56,5 +57,5 @@ def test_the_readme_repeats_the_computed_figures():
     claims = {claim["id"]: claim for claim in json.loads((ROOT / "paper/claims.json").read_text())}
     readme = (ROOT / "README.md").read_text()
     for name in ("win_rate_original", "win_rate_corrected", "win_rate_drop", "selection_share"):
-        assert f"{claims[name]['measured']:.1f}" in readme
-    assert f"{claims['selection_bias']['measured']:.2f}" in readme
+        assert fixed(claims[name]["measured"]) in readme
+    assert fixed(claims["selection_bias"]["measured"], 2) in readme

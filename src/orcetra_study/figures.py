@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from orcetra_study import SUBJECT
 from orcetra_study.replication_figures import bias_by_candidates, bias_by_rows, grace, overruns
+from orcetra_study.rounding import fixed
 from unpeeked.study import ORIGINAL
 from unpeeked.study.analysis import rows_of
 from unpeeked.study.figures import GREY, budget_scale, canvas, colours, draw_intervals, label
@@ -21,7 +22,7 @@ def log_wins(findings: Findings) -> Figure:
     rate = table[table.system == SUBJECT].set_index("scope").win_rate
     scopes = table.scope.str.replace("s ", " s, ").str.replace(r"0s$", "0 s, all", regex=True)
     figure, axes = canvas(
-        f"In the logs Orcetra wins {rate['60s']:.1f}% at 60 s and {rate['30s']:.1f}% at 30 s",
+        f"In the logs Orcetra wins {fixed(rate['60s'])}% at 60 s and {fixed(rate['30s'])}% at 30 s",
         2.3,
         _WINS,
     )
@@ -33,7 +34,7 @@ def log_wins(findings: Findings) -> Figure:
 def log_times(findings: Findings) -> Figure:
     times = findings["log_times"].eval("ratio = wall_s / budget_s")
     medians = times.groupby("system").ratio.median().sort_values(ascending=False)
-    said = ", ".join(f"{label(name)} {ratio:.2f}" for name, ratio in medians.items())
+    said = ", ".join(f"{label(name)} {fixed(ratio, 2)}" for name, ratio in medians.items())
     figure, axes = canvas(f"Median time in the 60 s logs, in budgets: {said}", 2.4, "")
     for system in medians.index:
         ratios = times[times.system == system].ratio
@@ -49,8 +50,8 @@ def log_times(findings: Findings) -> Figure:
 def log_sensitivity(findings: Findings) -> Figure:
     table = findings["log_sensitivity"].query("series == '60s'")
     figure, axes = canvas(
-        f"Choices of analysis move the headline between {table.win_rate.min():.1f}% and "
-        f"{table.win_rate.max():.1f}%",
+        f"Choices of analysis move the headline between {fixed(table.win_rate.min())}% and "
+        f"{fixed(table.win_rate.max())}%",
         2.3,
         "Data sets that Orcetra wins outright at 60 s (%), with intervals",
     )
@@ -66,8 +67,8 @@ def headline(findings: Findings) -> Figure:
     lead = SUBJECT if SUBJECT in set(table.system) else table.system.iloc[0]
     first, last = (table[table.system == lead].iloc[at] for at in (0, -1))
     figure, axes = canvas(
-        f"On {first.datasets} tables {label(lead)} wins {first.win_rate:.1f}% under "
-        f"{first.protocol} and {last.win_rate:.1f}% under {last.protocol}",
+        f"On {first.datasets} tables {label(lead)} wins {fixed(first.win_rate)}% under "
+        f"{first.protocol} and {fixed(last.win_rate)}% under {last.protocol}",
         1.0 + 0.42 * table.protocol.nunique(),
         _WINS,
     )
@@ -79,12 +80,12 @@ def headline(findings: Findings) -> Figure:
 def attribution(findings: Findings) -> Figure:
     table = findings["attribution"].query("outcome == 'wins' and kind in ('total', 'shapley')")
     shares = table[table.kind == "shapley"]
-    said = ", ".join(f"{row.part} {row['drop']:.1f}" for _, row in shares.iterrows())
+    said = ", ".join(f"{row.part} {fixed(row['drop'])}" for _, row in shares.iterrows())
     if "within_search" in findings:
         within = findings["within_search"].head(1).assign(part="selection, within one search")
         table = pd.concat([table, within])
     figure, axes = canvas(
-        f"The drop of {table['drop'].iloc[0]:.1f} points divides into {said}",
+        f"The drop of {fixed(table['drop'].iloc[0])} points divides into {said}",
         1.9,
         "Drop in Orcetra's win rate (points), with paired bootstrap intervals",
     )
@@ -97,7 +98,7 @@ def times(findings: Findings) -> Figure:
     runs = findings["times"].eval("ratio = wall_s / budget_s")
     runs["cell"] = runs.deadline + ", " + runs.cores
     medians = rows_of(runs, ORIGINAL).groupby("system").ratio.median()
-    said = ", ".join(f"{label(name)} {ratio:.2f}" for name, ratio in medians.items())
+    said = ", ".join(f"{label(name)} {fixed(ratio, 2)}" for name, ratio in medians.items())
     message = f"Median time in budgets, original: {said}" if said else "Time against the budget"
     figure, axes = canvas(message, 2.7, "")
     palette = {label(name): colour for name, colour in colours(list(runs.system)).items()}
@@ -124,8 +125,8 @@ def critical_difference(findings: Findings) -> Figure:
     apart = sum(b - a >= gap for i, a in enumerate(places) for b in places[i + 1 :])
     pairs = len(places) * (len(places) - 1) // 2
     figure, axes = canvas(
-        f"Under {test.protocol}, {apart} of {pairs} pairs of mean ranks differ by the critical "
-        f"difference, {gap:.2f}",
+        f"Under {test.protocol}, {apart or 'none'} of the {pairs} pairs of mean ranks differ by "
+        f"{fixed(gap, 2)} or more",
         1.8,
         "Mean rank (1 is best); a bar joins systems that cannot be told apart",
     )
@@ -134,7 +135,10 @@ def critical_difference(findings: Findings) -> Figure:
     for level, row in zip(range(len(ranks), 0, -1), ranks.itertuples(), strict=True):
         axes.plot([row.mean_rank] * 2, [0, level], color=palette[row.system], marker="o", ms=3)
         axes.text(
-            row.mean_rank + 0.02, level, f"{label(row.system)} {row.mean_rank:.2f}", va="center"
+            row.mean_rank + 0.02,
+            level,
+            f"{label(row.system)} {fixed(row.mean_rank, 2)}",
+            va="center",
         )
     for level, span in enumerate(joined):
         axes.plot(span, [0.3 + 0.25 * level] * 2, color="black", lw=3)
@@ -150,8 +154,8 @@ def selection_bias(findings: Findings) -> Figure:
     curve, colour = findings["bias"], colours([])[SUBJECT]
     last = curve.iloc[-1]
     figure, axes = canvas(
-        f"At {last.k:.0f} candidates selection bias is {last.bias:.2f} points, and its bound "
-        f"{last.bound:.2f}",
+        f"At {last.k:.0f} candidates selection bias is {fixed(last.bias, 2)} points, and its bound "
+        f"{fixed(last.bound, 2)}",
         2.5,
         "",
     )

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
@@ -84,10 +83,8 @@ def bias_by_candidates(findings: Findings) -> Figure:
 
 def bias_by_rows(findings: Findings) -> Figure:
     ends, published = findings["bias_ends"], findings["sample"].published_bias.iloc[0]
-    above = int(np.sum(ends.bias > published))
     figure, axes = canvas(
-        f"At the end of the search, the bias exceeds the published one on {above} of "
-        f"{len(ends)} tables",
+        "Selection bias at the end of the search, against the number of rows",
         2.4,
         "Rows that the candidate was chosen on",
         "Bias (accuracy points)",
