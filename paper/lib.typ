@@ -30,24 +30,37 @@
   let power = calc.floor(calc.log(value))
   box[#num(value / calc.pow(10.0, power))×10#super(typographic: false, whole(power))]
 }
-#let plural(count, noun) = [#whole(count) #noun#if count != 1 [s]]
+#let points(r, column, digits: 1, scale: 1) = if r.at(column) == none { "–" } else [#num(scale * r.at(column), digits: digits) points (#span(r, column, digits: digits, scale: scale))]
+#let small-numbers = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+#let spelt(count) = small-numbers.at(int(count), default: whole(count))
+#let plural(count, noun) = [#spelt(count) #noun#if count != 1 [s]]
+#let out-of(count, total) = if count == total [all #spelt(total)] else if count == 0 [none of the #spelt(total)] else [#spelt(count) of the #spelt(total)]
+// A median of counts is whole or ends in a half.
+#let median-count(value) = num(value, digits: if value == none or calc.fract(value) == 0 { 0 } else { 1 })
 #let level = whole(100 * config.analysis.confidence) + "%"
 #let verdict(id) = emph(claim(id).verdict)
 #let is-rate(c) = c.id in ("win_rate_original", "win_rate_corrected")
 // A smaller distance below the bound is a larger bias.
 #let stronger(c) = if c.id == "bias_below_bound" { c.measured < c.claimed } else { c.measured > c.claimed }
 #let sized(c) = c.verdict == "inconsistent" and c.claimed != none and c.measured != none and not is-rate(c)
-#let ruling(id) = {
+#let larger-or-smaller(id) = if stronger(claim(id)) [larger] else [smaller]
+// What a section says of a claim under each verdict. Under any other, it gives the stored reason.
+#let ruling(id, ..sentences) = {
   let c = claim(id)
-  [The verdict is #verdict(id): #c.reason#if sized(c) [, and our effect is the #if stronger(c) [larger] else [smaller]].]
+  sentences.at(c.verdict, default: [This leaves the claim #verdict(id), because #c.reason.])
+}
+// The verdict that the intervals give, where the overrun rule overrides them.
+#let overridden(id) = {
+  let found = claim(id).reason.match(regex("By the intervals alone the claim would be (.+)$"))
+  if found != none { found.captures.first() }
 }
 #let list-of(items) = items.join(", ", last: " and ")
 #let unchecked(what) = [_Unchecked:_ this configuration lacks the cells or side experiments for #what.]
 
 #let source(path) = text(size: 7.5pt, fill: luma(90))[#box(raw(path))]
-#let plot(file, caption) = figure(
+#let plot(file, caption, module: "figures") = figure(
   image("figures/" + file + ".svg", width: 100%),
-  caption: [#caption #source("orcetra_study/figures.py: " + file)],
+  caption: [#caption #source("orcetra_study/" + module + ".py: " + file)],
   placement: auto,
 )
 #let results(head, body, caption, from, left-columns: 1, widths: none) = figure(
@@ -75,6 +88,7 @@
 #let run = row("provenance")
 #let before = row("standings", system: "orcetra", ..unrepaired)
 #let after = row("standings", system: "orcetra", ..repaired)
+#let unstopped = (..repaired, deadline: "cooperative")
 #let change = row("change", ..repaired)
 #let within = row("within_search", scope: "all")
 // Whether the rerun is on the study's own data sets, and whether it kept to its plan.

@@ -12,7 +12,8 @@
 #show figure.where(kind: table): set figure.caption(position: top)
 
 #align(center)[
-  #text(size: 16pt, weight: "bold", title)
+  #set par(justify: false)
+  #block(width: 75%, text(size: 16pt, weight: "bold", title))
   #v(0.2em)
   The unpeeked contributors
 ]

@@ -10,6 +10,8 @@
   "unchecked": "does not test",
 ).pairs().filter(((verdict, _)) => with-verdict("rerun", verdict) > 0)
 
+#let flaws-matter-more(c) = if c.id == "win_rate_corrected" { c.measured < c.claimed } else { c.claimed != none and stronger(c) }
+
 #pad(x: 1.2cm, y: 0.4em)[
   #set text(size: 9.3pt)
   *Abstract.* The AutoML engine Orcetra seemed to beat FLAML and AutoGluon on most of
@@ -18,25 +20,29 @@
   win rate on a subset fell from #claim("win_rate_original").claimed% to #claim("win_rate_corrected").claimed%.
   We check that audit.
   #if has("log_facts") [
-    From the published logs we reproduce #with-verdict("logs", "reproduced") of its #count("logs") figures.
+    Its published logs give #out-of(with-verdict("logs", "reproduced"), count("logs")) figures that it takes from them.
   ]
-  We run the three systems again on
+  We then run the three systems again on
   #if own-data [#tables of the study's own data sets] else { plural(tables, "other table") },
-  under a referee that withholds the test labels and enforces the clock and the cores.
+  under a referee that can withhold the test labels and enforce the clock and the cores.
   #if change != none [
     Orcetra wins #num(before.win_rate)% of them under the original protocol, and
     #num(after.win_rate)% under the corrected one.
-    #if change.drop_low > 0 [That fall is more than chance would give.] else if change.drop_high < 0 [That rise is more than chance would give.] else [A change of that size could be chance.]
+    #if change.drop_low > 0 [So the flaws did inflate its win rate.] else if change.drop_high < 0 [So the flaws did not favour it here, but held it back.] else [A change of that size could be chance.]
   ]
   #if has("attribution") [
     #let largest = rows("attribution", outcome: "wins", kind: "shapley").sorted(key: r => r.drop).last()
     #if largest.drop_low > 0 [
-      The repair that costs Orcetra most is to
-      #(selection: [hide the test labels], deadline: [enforce the deadline], cores: [give each job its own core]).at(largest.part).
+      The largest part of the drop comes from
+      #(selection: [choosing models on validation rows in place of the test rows], deadline: [enforcing the deadline], cores: [giving each job its own core]).at(largest.part).
     ]
   ]
-  Of the study's #count("rerun") claims about its corrected run, our experiment
-  #list-of(outcomes.map(((verdict, words)) => [#words #with-verdict("rerun", verdict)])).
+  The study makes #plural(count("rerun"), "claim") about its corrected run. Our experiment
+  #list-of(outcomes.map(((verdict, words)) => [#words #spelt(with-verdict("rerun", verdict))])).
+  #let contradicted = data.claims.filter(c => c.verdict == "inconsistent")
+  #if contradicted.len() > 1 and contradicted.all(flaws-matter-more) [
+    Wherever we disagree, the flaws matter more than the study found.
+  ]
   #if tables < config.analysis.fewest_tables [
     *This build rests on too few tables to conclude anything about the rerun.*
   ]

@@ -8,13 +8,19 @@
 
 If our `original` is the study's, it should give what the logs give. Orcetra wins #winners.wins of
 these tables in our run and #winners.logged_wins in the logs. The winner is the same on
-#plural(winners.same_winner, "table"). @agreement compares the scores. A timed search rarely repeats
-itself on another machine, so a different score is no fault in itself.
+#plural(winners.same_winner, "table"). @agreement compares the scores.
 #if defaults != none [
-  Orcetra's default models do not depend on the clock, and the logs suggest that it used no others.
-  The best of those that we fitted has the logged score on #defaults.same of #defaults.datasets tables.
+  The sharpest check is Orcetra's default models, whose scores do not depend on the clock, and which
+  seem to be all that the logged Orcetra used. The best of those that we fitted in time has the logged
+  score on #defaults.same of #defaults.datasets tables.
 ]
-@overruns compares the times.
+A timed search rarely repeats itself on another machine, so the rivals need not match.
+#for rival in rows("log_agreement").filter(r => r.system in ("flaml", "autogluon") and r.worse > 2 * r.better) [
+  Still, #name(rival.system) does worse here than in the logs more than twice as often as it does better.
+]
+Orcetra overruns on #plural(agreement("orcetra").overruns, "table") here and on
+#agreement("orcetra").logged_overruns in the logs. Of these, #agreement("orcetra").shared_overruns are
+the same tables (@overruns).
 
 #results(
   ("System", "Same score", "Ours better", "Ours worse", "Median difference, %", "Logged overruns", "Our overruns", "Both"),
@@ -27,4 +33,4 @@ itself on another machine, so a different score is no fault in itself.
   "data/analysis/log_agreement.csv",
 ) <agreement>
 
-#plot("overruns")[Each run's time here and in the logs.] <overruns>
+#plot("overruns", module: "replication_figures")[Each run's time here and in the logs.] <overruns>

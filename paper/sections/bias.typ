@@ -9,9 +9,19 @@
   $sigma$ is one half's standard error. Real candidates make correlated errors, which keeps them below
   that bound.
 ]
+#let against-study = ruling(
+  "selection_bias",
+  consistent: [The two are _consistent_.],
+  inconsistent: [Ours is #larger-or-smaller("selection_bias") by enough to make the claim _inconsistent_.],
+)
 #let against-bound(result) = [
-  As a fraction of the bound the bias is #estimate(result, "fraction", digits: 2), where the study has
-  about one in #whole(claim("bias_below_bound").claimed). #ruling("bias_below_bound")
+  The study also puts the bias at one part in #spelt(claim("bias_below_bound").claimed) of the bound. We
+  find a fraction of #estimate(result, "fraction", digits: 2).
+  #ruling(
+    "bias_below_bound",
+    consistent: [That is _consistent_ with it.],
+    inconsistent: [Our rule takes the study's round figure as exact, and so calls the claim _inconsistent_.],
+  )
 ]
 
 #if has("final_bias") [
@@ -19,25 +29,26 @@
   On each of the #plural(result.datasets, "classification table"), the referee scored every candidate
   of Orcetra's search on the test rows. #method
 
-  The median search reached #num(result.median_k) candidates. At the end of the search the mean bias
-  is #estimate(result, "unweighted", digits: 2) points. @bias shows how it depends on $K$, and @bias-rows
-  how it depends on the number of rows. The study chose on twice as many rows as we do, so we divide by
-  $sqrt(2)$, and we weight our tables to the sizes of its classification tasks.
+  The median search reached #median-count(result.median_k) candidates, and by its end the mean bias is
+  #points(result, "unweighted", digits: 2) of accuracy. @bias shows how it depends on $K$, and @bias-rows
+  how it depends on the number of rows. Two steps make it comparable with the study's. We divide by
+  $sqrt(2)$, since the study chose on twice as many rows. And we weight our tables to the sizes of its
+  classification tasks.
   #if result.bias == none [This build has too few tables of some sizes for that.] else [
-    That gives #estimate(result, "bias", digits: 2) points, where the study has #claim("selection_bias").claimed.
+    That gives #points(result, "bias", digits: 2), where the study has #claim("selection_bias").claimed.
   ]
-  #ruling("selection_bias") #against-bound(result)
+  #against-study #against-bound(result)
 
-  #plot("bias_by_candidates")[Mean bias in each class, with its number of tables. A search that ended before $K$ keeps its last bias.] <bias>
+  #plot("bias_by_candidates", module: "replication_figures")[Mean bias in each class, with its number of tables. A search that ended before $K$ keeps its last bias.] <bias>
 
-  #plot("bias_by_rows")[Each table's bias at the end of its search.] <bias-rows>
+  #plot("bias_by_rows", module: "replication_figures")[Each point is a table, and its bias is not divided by $sqrt(2)$.] <bias-rows>
 ] else if has("bias") [
   #let last = rows("bias").last()
   A short search tries few candidates, so on #plural(last.datasets, "small classification table") we
   let Orcetra fit #last.k, untimed. #method
 
-  At $K = #last.k$ the bias is #estimate(last, "bias", digits: 2) points (@bias), where the study has
-  #claim("selection_bias").claimed. #ruling("selection_bias") The bias scales with $sigma$, so
+  At $K = #last.k$ the bias is #points(last, "bias", digits: 2) in @bias, where the study has
+  #claim("selection_bias").claimed. #against-study The bias scales with $sigma$, so
   smaller test sets make it larger in points; ours have a median of #whole(last.test_rows) rows.
   #against-bound(last)
 

@@ -4,7 +4,7 @@
 
 #let logged = data.claims.filter(c => c.evidence == "logs")
 #if has("log_facts") [
-  The logs give #logged.filter(c => c.verdict == "reproduced").len() of the #logged.len() figures
+  The logs give #out-of(logged.filter(c => c.verdict == "reproduced").len(), logged.len()) figures
   that the study takes from them.
 ]
 #if change == none { unchecked[a conclusion about the rerun] } else if tables < config.analysis.fewest_tables [
@@ -18,10 +18,9 @@
   #let beaten(protocol) = {
     let tests = rows("tests", system: "orcetra", ..protocol)
     let ahead = tests.filter(t => t.significant and t.rank_biserial > 0)
-    if ahead == () [no rival] else { list-of(ahead.map(t => name(t.rival))) }
+    if ahead == () [has no significant lead] else [is significantly better than #list-of(ahead.map(t => name(t.rival)))]
   }
-  Under `original`, Orcetra is significantly better than #beaten(unrepaired). Under `corrected`, it
-  is significantly better than #beaten(repaired).
+  Under `original` it #beaten(unrepaired), and under `corrected` it #beaten(repaired).
   #if data.claims.any(sized) [
     The published sizes do not all carry over, which need not make them wrong: our experiment
     differs from the study's in ways that we list in @deviations.

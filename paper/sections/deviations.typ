@@ -30,12 +30,12 @@ any of the following.
   - *Budget.* Ours is #config.budget_s s, and the study's 60 s.
     #if config.budget_s < 60 [A shorter search has fewer candidates to pick from, and start-up costs weigh more.]
 ]
-- *Machine.* #config.workers jobs share #(config.workers * config.cores_per_job) cores, where the
+- *Machine.* We run #plural(config.workers, "job") on #plural(config.workers * config.cores_per_job, "core"), where the
   study ran four at once on other hardware. The cost of sharing depends on the machine.
 - *Orcetra's search runs.* The package has the parts of the benchmark's loop but not the loop, so we
   wrote it around the unpatched package. The logs suggest that the study's search did not run.
-- *Our guesses.* The study's grace period, validation share and refit rule are unknown to us. We use
-  #config.grace_s s, #whole(100 * config.validation_share)% and no refit. Orcetra hands in its best
+- *Our guesses.* The study's grace period, validation share and refit rule are unknown to us. We allow
+  #config.grace_s s of grace, validate on #whole(100 * config.validation_share)% of the training rows, and do not refit. Orcetra hands in its best
   candidate so far, so a deadline costs it only the fit under way; its rivals hand in once, and fail
   if they are late. The safety cap is ours. The grace lets most of the rivals' runs finish, so the external deadline cuts off only overruns beyond #num(1 + config.grace_s / config.budget_s) budgets.
 - *Versions.* The study does not record its versions. We use #list-of(versions).

@@ -3,9 +3,12 @@
 #heading(numbering: none)[Appendix: the runs]
 
 #let describe(run) = [
-  It has #run.jobs jobs, of which #run.failures gave no score. They took #num(run.hours) hours in
-  all, and a neighbour was running for #whole(run.neighbour_share)% of that time. They ran on
-  #run.machines.
+  Of its #run.jobs jobs, #if run.failures == 0 [none] else { spelt(run.failures) } failed to give a score. Their times add up
+  to #num(run.hours) hours, and a neighbour was running for #whole(run.neighbour_share)% of that.
+  #let machines = run.machines.split("; ")
+  #if machines.len() == 1 [They ran on one kind of machine (#run.machines).] else [
+    They ran on #plural(machines.len(), "kind") of machine (#run.machines).
+  ]
   #if run.superseded > 0 [#plural(run.superseded, "further record") had been superseded.]
   #if run.dirty > 0 [#plural(run.dirty, "job") ran from uncommitted code.]
   #if run.thinned > 0 [
@@ -18,7 +21,7 @@
 #if as-planned [Its plan, #raw(plan-file), was committed before its first job, and says what we had seen by then.]
 #if as-planned and has("set_aside") and row("set_aside").jobs > 0 [
   A change of machine interrupted #plural(row("set_aside").datasets, "table"). We set
-  #plural(row("set_aside").jobs, "record") aside unread, and ran each such table again whole.
+  the #plural(row("set_aside").jobs, "record") made until then aside unread, and began afresh on the new machine.
 ]
 
 #if has("other_provenance") [

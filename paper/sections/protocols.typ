@@ -9,15 +9,15 @@ three repaired it is `corrected`.
   labels, or a _validation_ slice of #whole(100 * config.validation_share)% of the training rows,
   on which it then does not train. Only Orcetra asks.
 / Deadline: Under a _cooperative_ deadline a system stops itself, below a safety cap of
-  #config.safety_factor budgets plus grace. Under an _external_ one, whatever it has handed in by
+  #plural(config.safety_factor, "budget") plus grace. Under an _external_ one, whatever it has handed in by
   the budget plus #config.grace_s s of grace counts, and its processes are killed.
   #if config.replay [
     We obtain that result by _replay_: the job runs to its own end, and only its timely hand-ins
     count. On shared cores, a job that overruns therefore still slows its neighbour.
   ]
-/ Cores: #config.workers jobs run at once on #(config.workers * config.cores_per_job) physical
-  cores. When cores are _shared_ each job may use them all. When they are _pinned_ it has
-  #config.cores_per_job of its own, with thread counts to match.
+/ Cores: We run #plural(config.workers, "job") at once on
+  #plural(config.workers * config.cores_per_job, "physical core"). When cores are _shared_ each job
+  may use them all. When they are _pinned_ it has #spelt(config.cores_per_job) of its own, with thread counts to match.
 
 *The referee.* Each job runs in its own process tree, with no network, a read-only view of programs
 and libraries, and no way to widen its cores. Test labels enter it only when the protocol grants
@@ -31,4 +31,5 @@ loses.
 scale-free difference $(e_B - e_A) \/ max(e_A, e_B)$ between two errors, and call a system's
 difference from the best one its _regret_. Where a size is needed, a failure takes the constant
 predictor's error if that is worse than the rival's, and otherwise the largest possible loss. All intervals are at #level: Wilson's for rates, Student's for means over
-tables, and a bootstrap over tables for changes between protocols.
+tables, and a bootstrap over tables for changes between protocols. A range in brackets after a figure is
+its interval.

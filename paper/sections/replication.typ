@@ -23,30 +23,49 @@ The appendix describes the runs.
 
 #plot("headline")[Win rates in our rerun.] <headline>
 
+#let overrun = row("clock", system: "orcetra", ..unrepaired)
 #if change == none { unchecked[the change from `original` to `corrected`] } else [
   Orcetra wins #plural(before.wins, "table") under `original` and #after.wins under `corrected` (@headline,
-  @standings). The drop, our primary outcome, is #estimate(change, "drop") points, where the study
-  found #claim("win_rate_drop").claimed. #ruling("win_rate_drop") Orcetra's mean regret goes from
-  #num(100 * before.regret)% to #num(100 * after.regret)%, a change of
-  #estimate(change, "regret_rise", scale: 100) points; that interval
-  #if change.regret_rise_low > 0 [shows that the repairs cost Orcetra something] else if change.regret_rise_high < 0 [shows that the repairs helped Orcetra] else [includes zero].
+  @standings). Our primary outcome is the drop between the two, which is #points(change, "drop").
+  #if change.regret_rise_low > 0 [The sizes of the errors show a loss too.] else if change.regret_rise_high < 0 [By the sizes of the errors, the repairs help Orcetra.] else [The sizes of the errors show no clear change.]
+  Orcetra's mean regret goes from #num(100 * before.regret)% to #num(100 * after.regret)%.
+
+  The study found a drop of #claim("win_rate_drop").claimed points.
+  #if overridden("win_rate_drop") != none [
+    Going by the intervals alone, that claim would be #emph(overridden("win_rate_drop")).
+    But our plan lets this experiment judge it only if Orcetra overruns as it did in the study, with a
+    median time of at least #config.analysis.overrun_ratio budgets. Ours is
+    #num(overrun.median_ratio, digits: 2), so the claim is #verdict("win_rate_drop").
+  ] else {
+    ruling(
+      "win_rate_drop",
+      consistent: [Ours is _consistent_ with that.],
+      inconsistent: [Ours is so much #larger-or-smaller("win_rate_drop") that the two are _inconsistent_.],
+    )
+  }
 ]
 
 #if own-data and change != none [
   #let (first, second) = ("win_rate_original", "win_rate_corrected").map(claim)
-  On the study's own data we can also compare the rates themselves. Under `original` ours is
-  #num(before.win_rate)%, against the published #first.claimed%. #ruling(first.id) Under `corrected`
-  it is #num(after.win_rate)%, against #second.claimed%. #ruling(second.id)
+  #let against-rate(c) = ruling(
+    c.id,
+    consistent: [The two are _consistent_.],
+    inconsistent: [Ours is #if c.measured < c.claimed [lower] else [higher] by more than the sampling error of both, so they are _inconsistent_.],
+  )
+  On the study's own data we can also compare the rates themselves. Under `original` we find
+  #num(before.win_rate)%, where the study has #first.claimed%. #against-rate(first)
+  #if num(before.win_rate) == num(first.claimed) [That they agree to the last digit is luck.]
+  Under `corrected` we find #num(after.win_rate)%, where it has #second.claimed%. #against-rate(second)
 ]
 
 #if has("log_change") [
-  The study may have taken its first rate from the logs, and not from a second run. Starting from
-  the logged winners, the drop is #estimate(row("log_change", start: "logged", scope: "all"), "drop") points.
+  The study may have taken its first rate from the logs, and not from a second run. If we start from
+  the logged winners too, the drop is #points(row("log_change", start: "logged", scope: "all"), "drop").
   #let overran = rows("log_change", scope: "logged overrun")
   #if overran.len() > 0 [
-    On #plural(overran.first().datasets, "table") the logged Orcetra took at least
-    #config.analysis.overrun_ratio budgets. There the drop is #estimate(overran.first(), "drop") points
-    from our own `original`, and #estimate(overran.last(), "drop") from the logs.
+    We also look at the #plural(overran.first().datasets, "table") on which the logged Orcetra overran.
+    There our own drop is #points(overran.first(), "drop"). From the logs it is
+    #points(overran.last(), "drop").
   ]
 ]
 
@@ -63,16 +82,18 @@ The appendix describes the runs.
 ) <standings>
 
 *The clock.*
-#let overrun = row("clock", system: "orcetra", ..unrepaired)
 #if overrun != none [
-  Under `original` Orcetra's median run takes #num(overrun.median_ratio, digits: 2) budgets, and
-  #overrun.doubled of #overrun.runs runs take more than two. By our rule, which asks for a median of
-  #config.analysis.overrun_ratio, the logs' overrun
-  #if overrun.median_ratio >= config.analysis.overrun_ratio [recurs] else [does not recur, so the deadline has less to repair here than it had in the study].
-  It finishes a median of #num(overrun.median_candidates) candidates there, and gets past its default
-  models in #plural(overrun.searches, "run").
+  Under `original` Orcetra's median run takes #num(overrun.median_ratio, digits: 2) budgets.
+  #if has("log_agreement") [
+    In the logs it takes #num(row("log_agreement", system: "orcetra").median_logged_budgets, digits: 2)
+    on these tables, and #num(row("log_clock", series: "60s", system: "orcetra").median_ratio, digits: 2)
+    on all of the study's.
+  ]
+  #if overrun.median_ratio < config.analysis.overrun_ratio [So the deadline has less to repair here than it had in the study.]
+  Orcetra finishes a median of #median-count(overrun.median_candidates) candidates, and gets past its
+  default models in #plural(overrun.searches, "run").
 ]
-@clock has every cell.
+@clock has the times under every protocol.
 
 #plot("times")[Real time against the budget (dashed), for each deadline and use of cores.]
 
@@ -101,23 +122,27 @@ The appendix describes the runs.
   with the longest it wins #num(curve.last().win_rate)%.
   #if crossing == none [
     The rate stays #if is-above(curve.first()) [above] else [below] the published #published% throughout.
-  ] else [The rate first crosses the published #published% at a grace of #num(crossing.grace_s) s.]
+  ] else [
+    The rate first crosses the published #published% at a grace of #num(crossing.grace_s) s. So that
+    figure cannot be interpreted without the grace that produced it.
+  ]
 
-  #plot("grace")[Win rates under `corrected` for each grace. The band is Orcetra's interval.] <grace>
+  #plot("grace", module: "replication_figures")[Win rates under `corrected` for each grace. The band is Orcetra's interval.] <grace>
 ]
 
 *The noise floor.*
 #if not has("reseeded") { unchecked[a second seed] } else [
   #let again = row("reseeded")
-  We ran `corrected` again with another system seed#if config.replay [ and a real deadline]. The winner changed on #again.changed of
-  #again.datasets tables, which is #estimate(again, "changed_share") per cent, and the win counts
-  became #list-of(rows("reseeded").map(r => [#r.wins for #name(r.system)])).
+  We ran `corrected` again on #plural(again.datasets, "table"), with another system
+  seed#if config.replay [ and a real deadline]. The winner changed on #spelt(again.changed) of them, if a tie
+  counts as a winner of its own.
+  #if again.changed_share > 50 [Under the corrected protocol, then, who wins any one table is largely chance.]
 ]
 
 *Without the search.*
 #if not has("no_search") { unchecked[Orcetra without its search] } else [
   #let (first, second) = rows("no_search")
   With its default models alone, as the logs suggest that it ran, Orcetra wins
-  #num(first.win_rate)% under `original` and #num(second.win_rate)% under `corrected`, a drop of
-  #estimate(first, "drop") points.
+  #num(first.win_rate)% under `original` and #num(second.win_rate)% under `corrected`. That is a
+  drop of #points(first, "drop").
 ]

@@ -10,14 +10,21 @@
   _Significant_ means by Wilcoxon's test, which also decides the verdict. A result that is not
   significant says little without the effect that could have been found, so the last
   column gives the smallest mean difference that this sample detects with 80% power.
-  #for t in rows("tests", system: "orcetra", ..repaired) [
-    Under `corrected`, Orcetra
-    #if t.significant [is significantly #if t.rank_biserial > 0 [better] else [worse] than #name(t.rival).] else [
-      does not differ significantly from #name(t.rival)\;
-      #if t.detectable_advantage == none [no difference could have been detected.] else [a difference of #num(100 * t.detectable_advantage)% could have been detected.]
-    ]
+
+  #let own = rows("tests", system: "orcetra", ..repaired)
+  #let (apart, alike) = (own.filter(t => t.significant), own.filter(t => not t.significant))
+  The study finds no difference between Orcetra and either rival under `corrected`.
+  #for t in apart [We find it significantly #if t.rank_biserial > 0 [better] else [worse] than #name(t.rival). ]
+  #if alike != () [We find no significant difference from #alike.map(t => name(t.rival)).join(" or ").]
+  #if claim("no_pairwise_difference").reason.contains("could exceed the margin") [
+    But we cannot rule out one of #whole(100 * config.analysis.equivalence_margin)%, which the plan asks
+    of us, so the claim is #verdict("no_pairwise_difference").
+  ] else { ruling("no_pairwise_difference") }
+  #let patient = rows("tests", system: "orcetra", ..unstopped)
+  #if config.replay and patient != () and alike.any(t => t.advantage_low != none and t.advantage_low > 0) [
+    The mean difference does favour Orcetra, but a mean counts a late rival as a large loss. Without
+    the deadline it is #list-of(patient.map(t => [#num(100 * t.advantage)% against #name(t.rival)])).
   ]
-  The study finds no difference from either rival. #ruling("no_pairwise_difference")
 
   #results(
     ("Protocol", "Pair", "Won–lost–tied", [Sign _p_], [Wilcoxon _p_], [_r_], "Difference, %", "Detectable, %"),
@@ -34,8 +41,8 @@
 
 #if change != none [
   From `original` to `corrected` Orcetra loses #plural(change.lost, "table") that it had won and
-  gains #change.gained. McNemar's exact test gives _p_~=~#p(change.p)\;
-  #if change.detectable_drop == none [with so few changes it could not have detected any drop.] else [with this many changes it detects a drop of #num(change.detectable_drop) points with 80% power.]
+  gains #spelt(change.gained). McNemar's exact test gives _p_~=~#p(change.p).
+  #if change.detectable_drop == none [With so few changes it could not have detected any drop.] else [With this many changes it detects a drop of #num(change.detectable_drop) points with 80% power.]
 ]
 #if has("friedman") [
   #let test = rows("friedman").last()

@@ -232,7 +232,7 @@ def test_the_paper_is_built_from_the_records_with_no_table(plan, tmp_path, monke
     assert "Unchecked" not in text
     assert "Orcetra wins 63 of these tables in our run and 57 in the logs" in text
     assert "first crosses the published 34.3% at a grace of 3.0 s" in text
-    assert "aside unread, and ran each such table again whole" in text
+    assert "aside unread, and began afresh" in text
     assert "Other data and a short budget" in text
     metrics = json.loads((tmp_path / "paper/metrics.json").read_text())
     assert metrics["primary"]["measured"] == pytest.approx(100 * 27 / 106)
