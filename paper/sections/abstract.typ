@@ -43,6 +43,10 @@
   #if contradicted.len() > 1 and contradicted.all(flaws-matter-more) [
     Wherever we disagree, the flaws matter more than the study found.
   ]
+  #let by-grace = rows("grace", system: "orcetra").map(r => r.win_rate > claim("win_rate_corrected").claimed)
+  #if true in by-grace and false in by-grace [
+    But the corrected win rate depends on the deadline's grace period, which the study did not publish.
+  ]
   #if tables < config.analysis.fewest_tables [
     *This build rests on too few tables to conclude anything about the rerun.*
   ]

@@ -14,7 +14,7 @@
   #let (least, middle, most) = switches.sorted(key: s => part(s).drop)
   The largest is that of #repair.at(most), at #points(part(most), "drop"). Next comes that of
   #repair.at(middle), at #points(part(middle), "drop").
-  #if part("deadline").drop_high < 0 [
+  #if part("deadline").drop_high < 0 and after.failures == 0 [
     The deadline works in Orcetra's favour: it has always handed something in, while a rival that is
     late has nothing.
   ]

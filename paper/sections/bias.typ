@@ -20,7 +20,7 @@
   #ruling(
     "bias_below_bound",
     consistent: [That is _consistent_ with it.],
-    inconsistent: [Our rule takes the study's round figure as exact, and so calls the claim _inconsistent_.],
+    inconsistent: [That makes the claim _inconsistent_, though our rule does not allow for any rounding in it.],
   )
 ]
 

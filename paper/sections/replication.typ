@@ -32,7 +32,8 @@ The appendix describes the runs.
 
   The study found a drop of #claim("win_rate_drop").claimed points.
   #if overridden("win_rate_drop") != none [
-    Going by the intervals alone, that claim would be #emph(overridden("win_rate_drop")).
+    Going by the intervals alone#if own-data [, and allowing for the study's own sampling error], that
+    claim would be #emph(overridden("win_rate_drop")).
     But our plan lets this experiment judge it only if Orcetra overruns as it did in the study, with a
     median time of at least #config.analysis.overrun_ratio budgets. Ours is
     #num(overrun.median_ratio, digits: 2), so the claim is #verdict("win_rate_drop").
