@@ -43,7 +43,7 @@
 // A smaller distance below the bound is a larger bias.
 #let stronger(c) = if c.id == "bias_below_bound" { c.measured < c.claimed } else { c.measured > c.claimed }
 #let sized(c) = c.verdict == "inconsistent" and c.claimed != none and c.measured != none and not is-rate(c)
-#let larger-or-smaller(id) = if stronger(claim(id)) [larger] else [smaller]
+#let larger-or-smaller(id) = if sized(claim(id)) { if stronger(claim(id)) [larger] else [smaller] }
 // What a section says of a claim under each verdict. Under any other, it gives the stored reason.
 #let ruling(id, ..sentences) = {
   let c = claim(id)

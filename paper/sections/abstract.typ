@@ -31,8 +31,8 @@
     #if change.drop_low > 0 [So the flaws did inflate its win rate.] else if change.drop_high < 0 [So the flaws did not favour it here, but held it back.] else [A change of that size could be chance.]
   ]
   #if has("attribution") [
-    #let largest = rows("attribution", outcome: "wins", kind: "shapley").sorted(key: r => r.drop).last()
-    #if largest.drop_low > 0 [
+    #let (_, second, largest) = rows("attribution", outcome: "wins", kind: "shapley").sorted(key: r => r.drop)
+    #if largest.drop_low > calc.max(0, second.drop) [
       The largest part of the drop comes from
       #(selection: [choosing models on validation rows in place of the test rows], deadline: [enforcing the deadline], cores: [giving each job its own core]).at(largest.part).
     ]

@@ -4,16 +4,13 @@
 
 #if not has("attribution") { unchecked[the attribution, which needs all eight combinations] } else [
   #let part(label, outcome: "wins") = row("attribution", outcome: outcome, part: label)
-  #let switches = ("selection", "deadline", "cores")
   #let clean = part("total", outcome: "wins, no rival failed")
 
   What a repair costs depends on which repairs came before it. We therefore give each its Shapley
   value: its step, averaged over the six orders of repair. The three values sum to the whole drop
   (@shares, @parts).
-  #let repair = (selection: [selection], deadline: [the deadline], cores: [the cores])
-  #let (least, middle, most) = switches.sorted(key: s => part(s).drop)
-  The largest is that of #repair.at(most), at #points(part(most), "drop"). Next comes that of
-  #repair.at(middle), at #points(part(middle), "drop").
+  Hiding the test labels costs Orcetra #points(part("selection"), "drop") of its win rate. Pinning the
+  cores costs it #points(part("cores"), "drop").
   #if part("deadline").drop_high < 0 and after.failures == 0 [
     The deadline works in Orcetra's favour: it has always handed something in, while a rival that is
     late has nothing.
@@ -24,7 +21,7 @@
 
   #let step-of-cores(order) = num(row("orders", order: order).cores)
   #if part("selection x cores").drop_low > 0 [The repairs reinforce each other.]
-  Pinning the cores costs Orcetra #step-of-cores("cores, selection, deadline") points when it is the first
+  Pinning costs Orcetra #step-of-cores("cores, selection, deadline") points when it is the first
   repair, and #step-of-cores("selection, cores, deadline") once selection has been repaired.
   #if clean == none [A rival failed somewhere on every table.] else if clean.datasets == tables [No rival failed on any table.] else [
     On the #plural(clean.datasets, "table") where no rival failed under any protocol, the whole drop is
