@@ -161,4 +161,4 @@ def test_make_gives_an_unpacked_archive_the_commit_that_an_experiment_needs(stud
     (study.folder / ".venv").mkdir()
     shutil.copy(ROOT / "Makefile", study.folder)
     study.run("make", "--old-file=.venv/installed", "install")
-    assert "Ran experiment" in study.run("dvc", "exp", "run", "fetch", "-S", "seed=7")
+    assert "Ran experiment" in study.run("dvc", "exp", "run", "fetch", "-S", "suite=smoke")
