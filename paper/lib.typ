@@ -25,12 +25,12 @@
 #let span(r, column, digits: 1, scale: 1) = if r.at(column + "_low") == none { "–" } else {
   ("_low", "_high").map(end => num(scale * r.at(column + end), digits: digits)).join(" to ")
 }
-#let estimate(r, column, digits: 1, scale: 1) = if r.at(column) == none { "–" } else [#num(scale * r.at(column), digits: digits) (#span(r, column, digits: digits, scale: scale))]
+#let estimate(r, column, digits: 1, scale: 1, unit: "") = if r.at(column) == none { "–" } else [#num(scale * r.at(column), digits: digits)#unit (#span(r, column, digits: digits, scale: scale))]
+#let points = estimate.with(unit: " points")
 #let p(value) = if value >= 0.001 { num(value, digits: 3) } else if value == 0 { "0" } else {
   let power = calc.floor(calc.log(value))
   box[#num(value / calc.pow(10.0, power))×10#super(typographic: false, whole(power))]
 }
-#let points(r, column, digits: 1, scale: 1) = if r.at(column) == none { "–" } else [#num(scale * r.at(column), digits: digits) points (#span(r, column, digits: digits, scale: scale))]
 #let small-numbers = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 #let spelt(count) = small-numbers.at(int(count), default: whole(count))
 #let plural(count, noun) = [#spelt(count) #noun#if count != 1 [s]]
@@ -40,8 +40,8 @@
 #let level = whole(100 * config.analysis.confidence) + "%"
 #let verdict(id) = emph(claim(id).verdict)
 #let is-rate(c) = c.id in ("win_rate_original", "win_rate_corrected")
-// A smaller distance below the bound is a larger bias.
-#let stronger(c) = if c.id == "bias_below_bound" { c.measured < c.claimed } else { c.measured > c.claimed }
+// For these two, a lower figure means that the flaws matter more.
+#let stronger(c) = if c.id in ("bias_below_bound", "win_rate_corrected") { c.measured < c.claimed } else { c.measured > c.claimed }
 #let sized(c) = c.verdict == "inconsistent" and c.claimed != none and c.measured != none and not is-rate(c)
 #let larger-or-smaller(id) = if sized(claim(id)) { if stronger(claim(id)) [larger] else [smaller] }
 // What a section says of a claim under each verdict. Under any other, it gives the stored reason.
@@ -91,6 +91,10 @@
 #let unstopped = (..repaired, deadline: "cooperative")
 #let change = row("change", ..repaired)
 #let within = row("within_search", scope: "all")
+// Orcetra's win rate for each grace, and the first point at which it passes the published rate.
+#let grace-curve = rows("grace", system: "orcetra")
+#let is-above(point) = point.win_rate > claim("win_rate_corrected").claimed
+#let crossing = grace-curve.find(point => is-above(point) != is-above(grace-curve.first()))
 // Whether the rerun is on the study's own data sets, and whether it kept to its plan.
 #let own-data = has("sample")
 #let as-planned = data.departures.len() == 0

@@ -10,8 +10,6 @@
   "unchecked": "does not test",
 ).pairs().filter(((verdict, _)) => with-verdict("rerun", verdict) > 0)
 
-#let flaws-matter-more(c) = if c.id == "win_rate_corrected" { c.measured < c.claimed } else { c.claimed != none and stronger(c) }
-
 #pad(x: 1.2cm, y: 0.4em)[
   #set text(size: 9.3pt)
   *Abstract.* The AutoML engine Orcetra seemed to beat FLAML and AutoGluon on most of
@@ -40,11 +38,10 @@
   The study makes #plural(count("rerun"), "claim") about its corrected run. Our experiment
   #list-of(outcomes.map(((verdict, words)) => [#words #spelt(with-verdict("rerun", verdict))])).
   #let contradicted = data.claims.filter(c => c.verdict == "inconsistent")
-  #if contradicted.len() > 1 and contradicted.all(flaws-matter-more) [
+  #if contradicted.len() > 1 and contradicted.all(c => c.claimed != none and stronger(c)) [
     Wherever we disagree, the flaws matter more than the study found.
   ]
-  #let by-grace = rows("grace", system: "orcetra").map(r => r.win_rate > claim("win_rate_corrected").claimed)
-  #if true in by-grace and false in by-grace [
+  #if crossing != none [
     But the corrected win rate depends on the deadline's grace period, which the study did not publish.
   ]
   #if tables < config.analysis.fewest_tables [

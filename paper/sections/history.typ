@@ -5,10 +5,7 @@
 #let describe(run) = [
   Of its #run.jobs jobs, #if run.failures == 0 [none] else { spelt(run.failures) } failed to give a score. Their times add up
   to #num(run.hours) hours, and a neighbour was running for #whole(run.neighbour_share)% of that.
-  #let machines = run.machines.split("; ")
-  #if machines.len() == 1 [They ran on one kind of machine (#run.machines).] else [
-    They ran on #plural(machines.len(), "kind") of machine (#run.machines).
-  ]
+  They ran on #plural(run.machines.split("; ").len(), "kind") of machine (#run.machines).
   #if run.superseded > 0 [#plural(run.superseded, "further record") had been superseded.]
   #if run.dirty > 0 [#plural(run.dirty, "job") ran from uncommitted code.]
   #if run.thinned > 0 [

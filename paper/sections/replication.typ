@@ -113,16 +113,13 @@ The appendix describes the runs.
 ) <clock>
 
 #if has("grace") [
-  #let curve = rows("grace", system: "orcetra")
   #let published = claim("win_rate_corrected").claimed
-  #let is-above(point) = point.win_rate > published
-  #let crossing = curve.find(point => is-above(point) != is-above(curve.first()))
   *The grace period.* The study does not say how long its grace was, so we replay `corrected` with
   every grace up to two budgets (@grace). Orcetra hands in as it goes, while its rivals hand in once
-  and lose if they are late. With no grace it wins #num(curve.first().win_rate)% of the tables, and
-  with the longest it wins #num(curve.last().win_rate)%.
+  and lose if they are late. With no grace it wins #num(grace-curve.first().win_rate)% of the tables, and
+  with the longest it wins #num(grace-curve.last().win_rate)%.
   #if crossing == none [
-    The rate stays #if is-above(curve.first()) [above] else [below] the published #published% throughout.
+    The rate stays #if is-above(grace-curve.first()) [above] else [below] the published #published% throughout.
   ] else [
     The rate first crosses the published #published% at a grace of #num(crossing.grace_s) s. So that
     figure cannot be interpreted without the grace that produced it.
