@@ -13,7 +13,9 @@
 #let unrepaired = (selection: "test", deadline: "cooperative", cores: "shared")
 #let repaired = (selection: "validation", deadline: "external", cores: "pinned")
 #let name(system) = (orcetra: "Orcetra", flaml: "FLAML", autogluon: "AutoGluon").at(system, default: system)
-#let cell(r) = if "+" in r.protocol { r.protocol.replace("+", ", ") } else { raw(r.protocol) }
+// A protocol without a name of its own is called by its three switches.
+#let is-named(r) = r.protocol != (r.selection, r.deadline, r.cores).join("+")
+#let cell(r) = if is-named(r) { raw(r.protocol) } else [#r.selection, #r.deadline, #r.cores]
 
 #let num(value, digits: 1) = if value == none { "–" } else {
   let scaled = str(int(calc.round(calc.abs(value) * calc.pow(10, digits))))
@@ -39,31 +41,23 @@
 #let median-count(value) = num(value, digits: if value == none or calc.fract(value) == 0 { 0 } else { 1 })
 #let level = whole(100 * config.analysis.confidence) + "%"
 #let verdict(id) = emph(claim(id).verdict)
-#let is-rate(c) = c.id in ("win_rate_original", "win_rate_corrected")
-// For these two, a lower figure means that the flaws matter more.
-#let stronger(c) = if c.id in ("bias_below_bound", "win_rate_corrected") { c.measured < c.claimed } else { c.measured > c.claimed }
-#let sized(c) = c.verdict == "inconsistent" and c.claimed != none and c.measured != none and not is-rate(c)
-#let larger-or-smaller(id) = if sized(claim(id)) { if stronger(claim(id)) [larger] else [smaller] }
-// What a section says of a claim under each verdict. Under any other, it gives the stored reason.
+// What a section says of a claim whose intervals decided it. Otherwise it gives the stored reason.
 #let ruling(id, ..sentences) = {
   let c = claim(id)
-  sentences.at(c.verdict, default: [This leaves the claim #verdict(id), because #c.reason.])
+  let reason = [This leaves the claim #verdict(id), because #c.reason.]
+  if c.decided_by == "intervals" { sentences.at(c.verdict, default: reason) } else { reason }
 }
-// The verdict that the intervals give, where the overrun rule overrides them.
-#let overridden(id) = {
-  let found = claim(id).reason.match(regex("By the intervals alone the claim would be (.+)$"))
-  if found != none { found.captures.first() }
-}
+#let is-overridden(id) = claim(id).decided_by == "overrun rule"
 #let list-of(items) = items.join(", ", last: " and ")
 #let unchecked(what) = [_Unchecked:_ this configuration lacks the cells or side experiments for #what.]
 
 #let source(path) = text(size: 7.5pt, fill: luma(90))[#box(raw(path))]
-#let plot(file, caption, module: "figures") = figure(
+#let plot(file, caption, placement: auto) = figure(
   image("figures/" + file + ".svg", width: 100%),
-  caption: [#caption #source("orcetra_study/" + module + ".py: " + file)],
-  placement: auto,
+  caption: [#caption #source(data.drawn_by.at(file))],
+  placement: placement,
 )
-#let results(head, body, caption, from, left-columns: 1, widths: none) = figure(
+#let results(head, body, caption, from, left-columns: 1, widths: none, placement: auto) = figure(
   {
     set text(size: 8.3pt)
     set par(justify: false)
@@ -81,7 +75,7 @@
   },
   kind: table,
   caption: [#caption #source(from)],
-  placement: auto,
+  placement: placement,
 )
 
 #let tables = row("standings").datasets
@@ -99,3 +93,43 @@
 #let own-data = has("sample")
 #let as-planned = data.departures.len() == 0
 #let plan-file = if own-data or (config.suite != none and config.suite.catalogue == "study106") { "docs/replication.md" } else { "docs/plan.md" }
+
+// What this build's results let the title, the abstract and the conclusion say.
+#let with-verdict(claims, verdict) = claims.filter(c => c.verdict == verdict)
+#let log-claims = data.claims.filter(c => c.evidence == "logs")
+#let rerun-claims = data.claims.filter(c => c.evidence == "rerun")
+#let lesson = if change == none { "unchecked" } else if tables < config.analysis.fewest_tables {
+  "too few tables"
+} else if change.drop_low > 0 { "holds" } else if change.drop_high < 0 { "fails" } else { "unclear" }
+#let inconsistent = with-verdict(rerun-claims, "inconsistent")
+#let tried = rerun-claims.filter(c => c.robust != none)
+#let fragile = tried.filter(c => not c.robust)
+#let contradicted = inconsistent.filter(c => c.robust == true)
+#let rescued = inconsistent.filter(c => c.robust == false)
+#let alternative(id, name) = row("alternatives", claim: id, name: name)
+#let corrected-rates = rows("alternatives", claim: "win_rate_corrected").map(r => r.measured)
+#let (small-tables, large-tables) = ("small", "large").map(
+  size => row("peeking_by_size", setting: "corrected", size: size),
+)
+#let has-both-sizes = small-tables != none and large-tables != none
+#let thousands(count) = str(count).replace(regex("\\B\\d{3}$"), found => "," + found.text)
+#let slowdowns = rows("slowdowns", selection: "test")
+#let learner(r) = (
+  HistGradientBoosting: "histogram boosting",
+  GradientBoosting: "plain gradient boosting",
+  RandomForest: "a random forest",
+  ExtraTrees: "extra trees",
+  LogisticRegression: "logistic regression",
+  LinearRegression: "linear regression",
+  Ridge: "ridge regression",
+).at(r.model, default: r.model)
+#let share-of-rows(share) = whole(100 * share) + "%"
+#let all-training-rows = share-of-rows(1 - config.test_share)
+#let fewer-rows = share-of-rows((1 - config.test_share) * (1 - config.validation_share))
+// The kind of analysis that a section's heading announces.
+#let planned = if as-planned [planned] else [exploratory]
+#let digits-of(c) = if c.unit == "data sets" { 0 } else if c.unit in ("%", "points", "s") or c.id == "compute_dominates" { 1 } else { 2 }
+#let ends-of(c, low, high) = {
+  let both = (low, high).map(end => c.at(end, default: none))
+  if both == (none, none) { "" } else { both.map(end => num(end, digits: digits-of(c))).join(" to ") }
+}

@@ -1,8 +1,10 @@
 #import "lib.typ": *
 
-#let title = [Unpeeked: an independent replication of an AutoML benchmark's self-audit]
+#let title = if lesson == "holds" and own-data and fragile.len() > 1 [
+  The lesson of an AutoML self-audit replicates, but its sizes depend on the set-up
+] else [An independent check of an AutoML benchmark's self-audit]
 #set document(title: title, date: none)
-#set page(paper: "a4", margin: (x: 2.2cm, y: 2.2cm), numbering: "1")
+#set page(paper: "a4", margin: (x: 2.2cm, y: 2cm), numbering: "1")
 #set text(size: 10pt, lang: "en", region: "gb")
 #set par(justify: true)
 #set heading(numbering: "1.1")
@@ -13,8 +15,7 @@
 
 #align(center)[
   #set par(justify: false)
-  #block(width: 75%, text(size: 16pt, weight: "bold", title))
-  #v(0.2em)
+  #block(width: 80%, text(size: 16pt, weight: "bold", title))
   The unpeeked contributors
 ]
 
@@ -28,14 +29,24 @@
 #include "sections/abstract.typ"
 #include "sections/introduction.typ"
 #include "sections/protocols.typ"
-#include "sections/reanalysis.typ"
-#include "sections/replication.typ"
-#include "sections/attribution.typ"
-#include "sections/bias.typ"
-#include "sections/tests.typ"
-#if has("other_change") { include "sections/other_data.typ" }
-#include "sections/claims.typ"
+#include "sections/lesson.typ"
+#include "sections/choices.typ"
+#include "sections/peeking.typ"
+#include "sections/machine.typ"
 #include "sections/deviations.typ"
 #include "sections/conclusion.typ"
 #include "sections/credit.typ"
-#include "sections/history.typ"
+
+#pagebreak()
+#counter(heading).update(0)
+#set heading(numbering: "A.1", supplement: [Appendix])
+#text(size: 16pt, weight: "bold")[Appendix]
+
+#include "sections/appendix/claims.typ"
+#include "sections/appendix/reanalysis.typ"
+#include "sections/appendix/rerun.typ"
+#include "sections/appendix/attribution.typ"
+#include "sections/appendix/bias.typ"
+#include "sections/appendix/tests.typ"
+#if has("other_change") { include "sections/appendix/other_data.typ" }
+#include "sections/appendix/history.typ"

@@ -1,5 +1,6 @@
 import json
 import re
+from collections import Counter
 
 import pytest
 from helpers import ROOT
@@ -56,6 +57,8 @@ def test_every_link_leads_somewhere():
 def test_the_readme_repeats_the_computed_figures():
     claims = {claim["id"]: claim for claim in json.loads((ROOT / "paper/claims.json").read_text())}
     readme = (ROOT / "README.md").read_text()
-    for name in ("win_rate_original", "win_rate_corrected", "win_rate_drop", "selection_share"):
+    for name in ("win_rate_original", "win_rate_corrected", "win_rate_drop"):
         assert fixed(claims[name]["measured"]) in readme
-    assert fixed(claims["selection_bias"]["measured"], 2) in readme
+    rerun = Counter(c["verdict"] for c in claims.values() if c["evidence"] == "rerun")
+    assert rerun == {"consistent": 1, "inconsistent": 4, "inconclusive": 3}
+    assert not any(c["robust"] for c in claims.values() if c["verdict"] == "inconsistent")

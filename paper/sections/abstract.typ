@@ -1,50 +1,65 @@
 #import "../lib.typ": *
 
-#let with-verdict(evidence, verdict) = data.claims.filter(c => c.evidence == evidence and c.verdict == verdict).len()
-#let count(evidence) = data.claims.filter(c => c.evidence == evidence).len()
-#let outcomes = (
-  "consistent": "agrees with",
-  "inconsistent": "contradicts",
-  "inconclusive": "cannot decide",
-  "not comparable": "cannot be compared with",
-  "unchecked": "does not test",
-).pairs().filter(((verdict, _)) => with-verdict("rerun", verdict) > 0)
+#let verdicts = ("consistent", "inconsistent", "inconclusive", "not comparable", "unchecked")
+#let tally = verdicts.map(v => (v, with-verdict(rerun-claims, v).len())).filter(((_, n)) => n > 0)
 
-#pad(x: 1.2cm, y: 0.4em)[
+#pad(x: 0.6cm)[
   #set text(size: 9.3pt)
   *Abstract.* The AutoML engine Orcetra seemed to beat FLAML and AutoGluon on most of
-  #whole(claim("n_datasets").claimed) data sets. Its authors, Zhang and Zhao, then showed that it had
-  chosen its models on the test rows and overrun its time budget. When they repaired the protocol, its
-  win rate on a subset fell from #claim("win_rate_original").claimed% to #claim("win_rate_corrected").claimed%.
-  We check that audit.
-  #if has("log_facts") [
-    Its published logs give #out-of(with-verdict("logs", "reproduced"), count("logs")) figures that it takes from them.
-  ]
-  We then run the three systems again on
-  #if own-data [#tables of the study's own data sets] else { plural(tables, "other table") },
-  under a referee that can withhold the test labels and enforce the clock and the cores.
+  #whole(claim("n_datasets").claimed) data sets. Its authors then showed that it had _peeked_, by
+  choosing its models on the test rows, and that it had overrun its time budget. Under a corrected
+  protocol its win rate fell from #claim("win_rate_original").claimed% to
+  #claim("win_rate_corrected").claimed%. We check that audit from its abstract, a review and its
+  logs, without its full text, and run the systems again on
+  #if own-data [#tables of its data sets.] else [#plural(tables, "other table").]
+  #(
+    "holds": [*Its lesson #if own-data [replicates] else [holds on our tables].*],
+    "fails": [*Its lesson fails on our tables.*],
+    "unclear": [*Our tables do not show that the protocol matters.*],
+    "too few tables": [*This build rests on too few tables to conclude anything about the rerun.*],
+    "unchecked": [*This build does not run both protocols, so it cannot test that lesson.*],
+  ).at(lesson)
   #if change != none [
-    Orcetra wins #num(before.win_rate)% of them under the original protocol, and
+    Orcetra wins #num(before.win_rate)% of our tables under the original protocol, and
     #num(after.win_rate)% under the corrected one.
-    #if change.drop_low > 0 [So the flaws did inflate its win rate.] else if change.drop_high < 0 [So the flaws did not favour it here, but held it back.] else [A change of that size could be chance.]
   ]
-  #if has("attribution") [
-    #let (_, second, largest) = rows("attribution", outcome: "wins", kind: "shapley").sorted(key: r => r.drop)
-    #if largest.drop_low > calc.max(0, second.drop) [
-      The largest part of the drop comes from
-      #(selection: [choosing models on validation rows in place of the test rows], deadline: [enforcing the deadline], cores: [giving each job its own core]).at(largest.part).
+  #if fragile.len() > 1 [*Its sizes are not settled.*]
+  Of the study's #plural(rerun-claims.len(), "claim") about its own rerun, our #planned analysis finds
+  #list-of(tally.map(((v, n)) => [#spelt(n) #v])).
+  #if rescued != () [
+    But afterwards we changed one choice of ours at a time, and
+    #out-of(rescued.len(), inconsistent.len()) inconsistent verdicts gave way (@alternatives).
+  ]
+  #if contradicted != () [
+    For #plural(contradicted.len(), "claim"), the verdict is inconsistent under every analysis that we tried.
+  ] else if rescued != () and rescued.len() == inconsistent.len() [So we do not claim to contradict the study.]
+  #if lesson in ("holds", "fails", "unclear") [
+    #if corrected-rates.len() > 1 [
+      Across those analyses, our corrected win rate lies between #num(calc.min(..corrected-rates))% and
+      #num(calc.max(..corrected-rates))%, depending on such choices as whether the chosen model is fitted again
+      on all training rows, and how late a result may be.
+    ]
+    #if has-both-sizes [
+      Under that protocol, peeking decides #whole(small-tables.share)% of the tables under #thousands(small-tables.small_below) rows,
+      and #whole(large-tables.share)% of the larger ones.
+    ]
+    #if slowdowns != () [
+      Sharing cores multiplies a learner's median time by anything from #num(slowdowns.last().ratio) to
+      #num(slowdowns.first().ratio).
+    ]
+    #if corrected-rates.len() > 1 or has-both-sizes or slowdowns != () [
+      These last findings are post hoc, and still need a test on new runs.
     ]
   ]
-  The study makes #plural(count("rerun"), "claim") about its corrected run. Our experiment
-  #list-of(outcomes.map(((verdict, words)) => [#words #spelt(with-verdict("rerun", verdict))])).
-  #let contradicted = data.claims.filter(c => c.verdict == "inconsistent")
-  #if contradicted.len() > 1 and contradicted.all(c => c.claimed != none and stronger(c)) [
-    Wherever we disagree, the flaws matter more than the study found.
-  ]
-  #if crossing != none [
-    But the corrected win rate depends on the deadline's grace period, which the study did not publish.
-  ]
-  #if tables < config.analysis.fewest_tables [
-    *This build rests on too few tables to conclude anything about the rerun.*
-  ]
+]
+
+#if has("alternatives") [
+  #plot("alternatives", placement: none)[
+    Each panel is a claim of the study. The first row is our #planned analysis, and each other row
+    changes one choice, post hoc. A row is empty where the choice does not apply. Thick lines are our
+    #level intervals#if own-data [, and thin lines also allow for the study's own sampling error]. Colours
+    say whether the claim fits.
+    #if rerun-claims.any(c => is-overridden(c.id)) [Only the first row applies the overrun rule of @lesson.]
+    @choices explains the rows.
+  ] <alternatives>
 ]

@@ -2,32 +2,23 @@
 
 = Conclusion
 
-#let logged = data.claims.filter(c => c.evidence == "logs")
-#if has("log_facts") [
-  The logs give #out-of(logged.filter(c => c.verdict == "reproduced").len(), logged.len()) figures
-  that the study takes from them.
+#(
+  "holds": [The study's lesson holds on our tables: the unrepaired protocol inflates Orcetra's win rate.],
+  "fails": [The study's lesson fails on our tables: the repairs raise Orcetra's win rate.],
+  "unclear": [Our tables do not show that the repairs change Orcetra's win rate.],
+  "too few tables": [This build's rerun is too small to support a conclusion.],
+  "unchecked": unchecked[a conclusion about the rerun],
+).at(lesson)
+#if rescued != () [
+  Our #planned analysis does not fit #spelt(inconsistent.len()) of its claims. But for
+  #if rescued.len() == inconsistent.len() [each] else { spelt(rescued.len()) } of them another reasonable choice gives
+  another verdict, so we can neither confirm those nor say that they are wrong.
 ]
-#if change == none { unchecked[a conclusion about the rerun] } else if tables < config.analysis.fewest_tables [
-  This build's rerun is too small to support a conclusion.
-] else [
-  #if change.drop_low > 0 [
-    The study's main lesson holds on our tables: the unrepaired protocol inflates Orcetra's win rate.
-  ] else if change.drop_high < 0 [
-    The study's main lesson fails on our tables: the repairs raise Orcetra's win rate.
-  ] else [Our tables do not show that the repairs change Orcetra's win rate.]
-  #let beaten(protocol) = {
-    let tests = rows("tests", system: "orcetra", ..protocol)
-    let ahead = tests.filter(t => t.significant and t.rank_biserial > 0)
-    if ahead == () [has no significant lead] else [is significantly better than #list-of(ahead.map(t => name(t.rival)))]
-  }
-  Under `original` it #beaten(unrepaired), and under `corrected` it #beaten(repaired).
-  #if data.claims.any(sized) [
-    The published sizes do not all carry over, which need not make them wrong: our experiment
-    differs from the study's in ways that we list in @deviations.
-  ]
-  #if has("reseeded") [
-    A second run with another seed changes the winner on #whole(row("reseeded").changed_share)% of the
-    tables, so a count of wins should be read with its interval, and beside the size of the
-    differences.
-  ]
+#if contradicted != () [
+  No choice that we tried reconciles us with #list-of(contradicted.map(c => ["#c.statement"])).
+]
+#if fragile.len() > 1 [
+  What carries over to other benchmarks is that a figure of this kind belongs to its set-up. To be read or
+  repeated, it needs to come with the rule for refitting, the grace, the treatment of late results, the
+  sizes of the tables and the state of the machine.
 ]

@@ -1,6 +1,6 @@
 #import "../lib.typ": *
 
-= Deviations and limits <deviations>
+= Limits <deviations>
 
 // A system with requirements runs in an environment of its own, and not with the installed packages.
 #let environments = config.systems.map(system => config.system.at(system, default: (:)).at("requirements", default: none))
@@ -33,12 +33,12 @@ any of the following.
 - *Machine.* We run #plural(config.workers, "job") on #plural(config.workers * config.cores_per_job, "core"), where the
   study ran four at once on other hardware. The cost of sharing depends on the machine.
 - *Orcetra's search runs.* The package has the parts of the benchmark's loop but not the loop, so we
-  wrote it around the unpatched package. The logs suggest that the study's search did not run.
-- *Our guesses.* The study's grace period, validation share and refit rule are unknown to us. We allow
-  #config.grace_s s of grace, validate on #whole(100 * config.validation_share)% of the training rows, and do not refit. Orcetra hands in its best
-  candidate so far, so a deadline costs it only the fit under way; its rivals hand in once, and fail
-  if they are late. The safety cap is ours. The grace lets most of the rivals' runs finish, so the external deadline cuts off only overruns beyond #num(1 + config.grace_s / config.budget_s) budgets.
-- *Versions.* The study does not record its versions. We use #list-of(versions).
+  wrote it around the unpatched package. The logs suggest that the study's search did not run (@reanalysis).
+- *Our guesses.* The study's grace, validation share and refit rule are unknown to us. The records let us
+  vary the grace freely and the refit in part, but not the validation share.
+- *Post hoc choices.* We picked the alternatives knowing the results, and changed one at a time. Others,
+  or several together, could change further verdicts.
+- *Versions.* The logs do not record the study's versions. We use #list-of(versions).
   AutoGluon runs without PyTorch and fastai, and so without its neural networks; the study also ran
   it without fastai.
 #if config.revisions.at("autogluon", default: 0) == 1 [
@@ -47,3 +47,10 @@ any of the following.
 ]
 - *One split.* #if config.repeats * config.folds == 1 [Like the study, we split each table once.] else [Each table is split #(config.repeats * config.folds) times, and errors are averaged before wins are counted.]
   Our intervals describe variation between tables.
+  #if has("reseeded") [
+    #let again = row("reseeded", system: "orcetra")
+    #if again != none [
+      A second seed changes the winner on #again.changed of #plural(again.datasets, "table"), and Orcetra's own
+      win or loss on #spelt(again.own_changed).
+    ]
+  ]

@@ -1,7 +1,18 @@
 #import "../lib.typ": *
 
-= Protocols <protocols>
+= The experiment <protocols>
 
+We ran #list-of(config.systems.map(name)) on #plural(tables, "table") with a budget of #config.budget_s s.
+Of the tables, #run.classification are for classification and #run.regression for regression.
+#if own-data [
+  They are data sets of the study, with a median of #thousands(int(row("sample").median_rows)) rows.
+  #if row("sample").left_out != none [
+    *Our copies of these tables differ from the catalogue, so they are other data and are left out:
+    #row("sample").left_out.*
+  ]
+]
+#if config.preprocess == "published" [Encoding and split are the study's.]
+#if run.mixed_hardware > 0 [*On #plural(run.mixed_hardware, "table") the compared jobs ran on different hardware.*]
 We treat a protocol as three switches. With all three unrepaired it is `original`, and with all
 three repaired it is `corrected`.
 
@@ -10,7 +21,7 @@ three repaired it is `corrected`.
   on which it then does not train. Only Orcetra asks.
 / Deadline: Under a _cooperative_ deadline a system stops itself, below a safety cap of
   #plural(config.safety_factor, "budget") plus grace. Under an _external_ one, whatever it has handed in by
-  the budget plus #config.grace_s s of grace counts, and its processes are killed.
+  the budget plus a _grace_ of #config.grace_s s counts, and its processes are killed.
   #if config.replay [
     We obtain that result by _replay_: the job runs to its own end, and only its timely hand-ins
     count. On shared cores, a job that overruns therefore still slows its neighbour.
@@ -23,7 +34,7 @@ three repaired it is `corrected`.
 and libraries, and no way to widen its cores. Test labels enter it only when the protocol grants
 them. The clock starts once imports and data are ready. A system may hand in predictions as often as
 it likes; the last that arrives in time is scored, outside the job. A job that fails is recorded and
-loses.
+loses. @history describes the runs.
 #if run.waived != none [*In this build some jobs ran without these guarantees: #run.waived.*]
 
 *Measures.* A system _wins_ a table when every rival's error is larger by at least

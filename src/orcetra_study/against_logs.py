@@ -11,7 +11,7 @@ from unpeeked.study.analysis import Board, change_in_wins, make_board, rate, row
 DEFAULTS = "orcetra_defaults"
 # The logs round each score to six decimals.
 _SAME_SCORE = 1e-6
-_ON_A_BOARD = ["dataset", "repeat", "fold", "system", "error", "constant_error", "has_size"]
+ON_A_BOARD = ["dataset", "repeat", "fold", "system", "error", "constant_error", "has_size"]
 
 
 def compare_with_logs(
@@ -22,20 +22,19 @@ def compare_with_logs(
     standards: Standards,
 ) -> dict[str, pd.DataFrame]:
     """`defaults` has Orcetra's runs without its search, if they are known."""
-    ours, logged = rows_of(runs, ORIGINAL), _logged_runs(logs, tables)
-    if _contents(ours) != _contents(logged):
-        # Other systems, splits or metrics have nothing in the logs to stand beside.
+    ours, logged = rows_of(runs, ORIGINAL), logged_runs(logs, tables)
+    if not can_stand_beside(ours, logged):
         return {}
     defaults = rows_of(defaults, ORIGINAL)
     pairs = {name: (own, logged[logged.system == name]) for name, own in ours.groupby("system")}
     ours_by_variant = {SUBJECT: make_board(ours, standards)}
     if len(defaults):
         pairs[DEFAULTS] = (defaults, logged[logged.system == SUBJECT])
-        stand_in = defaults.assign(system=SUBJECT)[_ON_A_BOARD]
-        rivals = ours[ours.system != SUBJECT][_ON_A_BOARD]
+        stand_in = defaults.assign(system=SUBJECT)[ON_A_BOARD]
+        rivals = ours[ours.system != SUBJECT][ON_A_BOARD]
         ours_by_variant[DEFAULTS] = make_board(pd.concat([stand_in, rivals]), standards)
     by_table = pd.concat(
-        _side_by_side(*pair, standards).assign(system=name) for name, pair in pairs.items()
+        side_by_side(*pair, standards).assign(system=name) for name, pair in pairs.items()
     )
     logged_board = make_board(logged, standards)
     winners = pd.DataFrame(
@@ -54,7 +53,7 @@ def compare_with_logs(
     }
 
 
-def _logged_runs(logs: pd.DataFrame, tables: pd.DataFrame) -> pd.DataFrame:
+def logged_runs(logs: pd.DataFrame, tables: pd.DataFrame) -> pd.DataFrame:
     """The runs behind the study's headline, under our names for their tables."""
     scored = logs[(logs.status == "success") & (logs.series == "60s")]
     first = scored.sort_values("timestamp", kind="stable").drop_duplicates(["dataset", "system"])
@@ -63,13 +62,18 @@ def _logged_runs(logs: pd.DataFrame, tables: pd.DataFrame) -> pd.DataFrame:
     return own.assign(dataset=own.dataset.map(names), repeat="0", fold="0")
 
 
+def can_stand_beside(ours: pd.DataFrame, logged: pd.DataFrame) -> bool:
+    """Other systems, splits or metrics have nothing in the logs to stand beside."""
+    return _contents(ours) == _contents(logged)
+
+
 def _contents(runs: pd.DataFrame) -> list[list[str]]:
     return sorted(runs[["dataset", "system", "metric"]].to_numpy().tolist())
 
 
-def _side_by_side(ours: pd.DataFrame, logged: pd.DataFrame, standards: Standards) -> pd.DataFrame:
+def side_by_side(ours: pd.DataFrame, logged: pd.DataFrame, standards: Standards) -> pd.DataFrame:
     """One system's runs. `advantage` is scale-free, and above 0 where our error is lower."""
-    both = [ours.assign(system="ours")[_ON_A_BOARD], logged.assign(system="logged")[_ON_A_BOARD]]
+    both = [ours.assign(system="ours")[ON_A_BOARD], logged.assign(system="logged")[ON_A_BOARD]]
     rounding = replace(standards, tie_tolerance=_SAME_SCORE, relative_tie_tolerance=_SAME_SCORE)
     board = make_board(pd.concat(both), rounding)
     ours, logged = ours.set_index("dataset"), logged.set_index("dataset")

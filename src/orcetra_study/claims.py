@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from enum import StrEnum
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from orcetra_study import SUBJECT
+from orcetra_study import SUBJECT, rules
+from orcetra_study.choices import PLANNED
 from orcetra_study.published_error import against_published_rate, widening
+from orcetra_study.rules import estimate_in
 from unpeeked.study import CORRECTED, ORIGINAL, Protocol, Standards
 from unpeeked.study.analysis import (
     ClaimRuling,
@@ -19,6 +21,14 @@ from unpeeked.study.analysis import (
     claim_entry,
     rows_of,
 )
+
+
+class Ground(StrEnum):
+    """What decided a verdict on the rerun."""
+
+    INTERVALS = "intervals"
+    OVERRUN = "overrun rule"
+    FEW_TABLES = "too few tables"
 
 
 class _NoEvidence(Exception):
@@ -44,19 +54,47 @@ def judge_claims(
     evidence = _Evidence(findings, published, standards)
     entries = []
     for claim in claims.to_dict("records"):
-        claimed = published[claim["id"]]
+        details: dict[str, Any] = {}
         try:
             if claim["evidence"] == "logs":
                 ruling = at_claimed_precision(claim["claimed"], evidence.from_logs(claim["id"]))
             else:
-                ruling = evidence.from_rerun(claim["id"], claimed)
+                ruling, details = _on_the_rerun(claim["id"], evidence)
         except _NoEvidence:
             ruling = ClaimRuling(
                 Verdict.UNCHECKED, NO_LOGS if claim["evidence"] == "logs" else NO_CELLS
             )
+        entry = claim_entry(claim["id"], published[claim["id"]], ruling)
         about = {name: claim[name] for name in ("unit", "evidence", "statement")}
-        entries.append(claim_entry(claim["id"], claimed, ruling) | about)
+        absent = {"decided_by": None, "by_intervals": None, "robust": None, "turns_on": []}
+        entries.append(entry | about | absent | details)
     return entries
+
+
+def _on_the_rerun(claim: str, evidence: "_Evidence") -> tuple[ClaimRuling, dict[str, Any]]:
+    """The planned ruling, with what decided it and what would change it."""
+    ruling = by_intervals = evidence.by_intervals(claim)
+    ground = Ground.INTERVALS
+    if obstacle := evidence.obstacle(claim, by_intervals):
+        ground, reason = obstacle
+        ruling = replace(ruling, verdict=Verdict.INCONCLUSIVE, reason=reason)
+    details = {"decided_by": ground.value, "by_intervals": by_intervals.verdict.value}
+    return ruling, details | evidence.robustness(claim, by_intervals.verdict, ground)
+
+
+def beside_the_verdicts(alternatives: pd.DataFrame, claims: list[dict[str, Any]]) -> pd.DataFrame:
+    """The alternatives, whose planned rows get the planned verdicts, with every rule applied."""
+    verdicts = alternatives.claim.map({claim["id"]: claim["verdict"] for claim in claims})
+    grounds = alternatives.claim.map({claim["id"]: claim["decided_by"] for claim in claims})
+    is_planned = alternatives.choice == PLANNED
+    rule = Ground.OVERRUN.value
+    by_intervals = alternatives[is_planned & (grounds == Ground.OVERRUN)]
+    parts = [
+        alternatives[is_planned].assign(verdict=verdicts),
+        by_intervals.assign(name=rule, choice=rule, label="Without the overrun rule"),
+        alternatives[~is_planned & (grounds != Ground.FEW_TABLES)],
+    ]
+    return pd.concat(part for part in parts if len(part))
 
 
 class _Evidence:
@@ -102,98 +140,76 @@ class _Evidence:
             "doubled_budget_orcetra": (time(SUBJECT), "doubled_share"),
             "time_ratio": (self.row("log_facts"), "time_ratio"),
         }[claim]
-        return _estimate(row, column)
+        return estimate_in(row, column)
 
-    def from_rerun(self, claim: str, claimed: float) -> ClaimRuling:
-        rules: dict[str, Callable[[], ClaimRuling]] = {
+    def by_intervals(self, claim: str) -> ClaimRuling:
+        claimed = self.published[claim]
+        rulings: dict[str, Callable[[], ClaimRuling]] = {
             "win_rate_original": lambda: self._absolute(ORIGINAL, claimed, "win_rate_corrected"),
             "win_rate_corrected": lambda: self._absolute(CORRECTED, claimed, "win_rate_original"),
-            "win_rate_drop": lambda: self._given_overrun(self._drop("change", claimed, CORRECTED)),
-            "selection_share": lambda: self._drop("within_search", claimed, scope="all"),
-            "compute_dominates": lambda: self._given_overrun(self._compute()),
+            "win_rate_drop": lambda: self._drop(self.row("change", CORRECTED), claimed),
+            "selection_share": lambda: self._drop(self.row("within_search", scope="all"), claimed),
+            "compute_dominates": self._compute,
             "no_pairwise_difference": self._no_difference,
             "selection_bias": lambda: self._bias(claimed),
             "bias_below_bound": lambda: self._below_bound(claimed),
         }
-        ruling = rules[claim]()
+        return rulings[claim]()
+
+    def obstacle(self, claim: str, ruling: ClaimRuling) -> tuple[Ground, str] | None:
+        """The rule that leaves a claim inconclusive whatever its intervals say, and why."""
         if claim in ("selection_bias", "bias_below_bound"):
             tables, fewest = self._bias_row().datasets, self.standards.fewest_bias_tables
         else:
             tables, fewest = self.row("standings").datasets, self.standards.fewest_tables
         if tables < fewest:
-            reason = f"{tables:.0f} tables back it, and the plan asks for {fewest}"
-            return replace(ruling, verdict=Verdict.INCONCLUSIVE, reason=reason)
-        return ruling
+            return Ground.FEW_TABLES, f"{tables:.0f} tables back it, and the plan asks for {fewest}"
+        if claim not in ("win_rate_drop", "compute_dominates"):
+            return None
+        ratio = self.row("clock", ORIGINAL, system=SUBJECT).median_ratio
+        if ratio >= self.standards.overrun_ratio:
+            return None
+        return Ground.OVERRUN, (
+            f"the overrun did not recur: Orcetra's median time under the original protocol is "
+            f"{ratio:.2f} budgets, and the plan asks for {self.standards.overrun_ratio:g}. "
+            f"By the intervals alone the claim would be {ruling.verdict}"
+        )
+
+    def robustness(self, claim: str, by_intervals: Verdict, ground: Ground) -> dict[str, Any]:
+        """The overrun rule would hide every other choice, so they are judged without it."""
+        tried = self.findings.get("alternatives", pd.DataFrame(columns=["claim", "choice"]))
+        tried = tried[(tried.claim == claim) & (tried.choice != PLANNED)]
+        if tried.empty or ground is Ground.FEW_TABLES:
+            return {}
+        turns_on = list(tried.choice[tried.verdict != by_intervals].unique())
+        if ground is Ground.OVERRUN and by_intervals is not Verdict.INCONCLUSIVE:
+            turns_on.insert(0, Ground.OVERRUN.value)
+        return {"robust": not turns_on, "turns_on": turns_on}
 
     def _absolute(self, cell: Protocol, claimed: float, other_claim: str) -> ClaimRuling:
         ours = self.row("standings", cell, system=SUBJECT)
         if not self.is_own_data:
             reason = "the claim is about other data sets"
-            return ClaimRuling(Verdict.NOT_COMPARABLE, reason, _estimate(ours, "win_rate"))
+            return ClaimRuling(Verdict.NOT_COMPARABLE, reason, estimate_in(ours, "win_rate"))
         other = self.published[other_claim]
         return against_published_rate(ours.wins, ours.datasets, claimed, other, self.standards)
 
-    def _drop(
-        self, name: str, claimed: float, cell: Protocol | None = None, **equal: str
-    ) -> ClaimRuling:
-        drop = _estimate(self.row(name, cell, **equal), "drop")
-        return against_interval(claimed, 0, drop, self.widening)
-
-    def _given_overrun(self, ruling: ClaimRuling) -> ClaimRuling:
-        ratio = self.row("clock", ORIGINAL, system=SUBJECT).median_ratio
-        if ratio >= self.standards.overrun_ratio:
-            return ruling
-        reason = (
-            f"the overrun did not recur: Orcetra's median time under the original protocol is "
-            f"{ratio:.2f} budgets, and the plan asks for {self.standards.overrun_ratio:g}. "
-            f"By the intervals alone the claim would be {ruling.verdict}"
-        )
-        return replace(ruling, verdict=Verdict.INCONCLUSIVE, reason=reason)
+    def _drop(self, row: pd.Series, claimed: float) -> ClaimRuling:
+        return against_interval(claimed, 0, estimate_in(row, "drop"), self.widening)
 
     def _compute(self) -> ClaimRuling:
-        compute = _estimate(self.row("attribution", outcome="wins", kind="compute"), "drop")
-        excess = _estimate(self.row("within_search", scope="all"), "excess")
-        if compute.low > 0 and excess.low > 0:
-            reason = "deadline and cores explain more than half of the rest"
-            return ClaimRuling(Verdict.CONSISTENT, reason, compute)
-        if compute.high < 0 or excess.high < 0:
-            reason = "deadline and cores explain less than half of the rest, or none of it"
-            return ClaimRuling(Verdict.INCONSISTENT, reason, compute)
-        reason = "the intervals allow both more and less than half of the rest"
-        return ClaimRuling(Verdict.INCONCLUSIVE, reason, compute)
+        compute = estimate_in(self.row("attribution", outcome="wins", kind="compute"), "drop")
+        excess = estimate_in(self.row("within_search", scope="all"), "excess")
+        return rules.on_compute(compute, excess)
 
     def _no_difference(self) -> ClaimRuling:
-        tests = self.rows("tests", CORRECTED, system=SUBJECT)
-        margin = self.standards.equivalence_margin
-        largest = _estimate(tests.iloc[tests.advantage.abs().argmax()], "advantage")
-        if tests.significant.any():
-            rivals = " and ".join(tests[tests.significant].rival)
-            return ClaimRuling(
-                Verdict.INCONSISTENT, f"it differs significantly from {rivals}", largest
-            )
-        if (tests.advantage_low > -margin).all() and (tests.advantage_high < margin).all():
-            reason = f"no difference is significant, and each lies within the margin of {margin:g}"
-            return ClaimRuling(Verdict.CONSISTENT, reason, largest)
-        reason = f"no difference is significant, but one could exceed the margin of {margin:g}"
-        return ClaimRuling(Verdict.INCONCLUSIVE, reason, largest)
+        return rules.on_no_difference(self.rows("tests", CORRECTED, system=SUBJECT), self.standards)
 
     def _bias_row(self) -> pd.Series:
         return self.row("final_bias" if self.is_own_data else "bias")
 
     def _bias(self, claimed: float) -> ClaimRuling:
-        return against_interval(claimed, 0, _estimate(self._bias_row(), "bias"), self.widening)
+        return against_interval(claimed, 0, estimate_in(self._bias_row(), "bias"), self.widening)
 
     def _below_bound(self, claimed: float) -> ClaimRuling:
-        """Judged as a fraction of the bound, which stays finite where the bias is near 0."""
-        fraction = _estimate(self._bias_row(), "fraction")
-        ruling = against_interval(1 / claimed, 1, fraction, self.widening)
-        return replace(ruling, estimate=_inverse(fraction), wide=_inverse(ruling.wide))
-
-
-def _inverse(fraction: Estimate) -> Estimate:
-    ends = (fraction.value, fraction.high, fraction.low)
-    return Estimate(*(1 / end if end > 0 else np.nan for end in ends))
-
-
-def _estimate(row: pd.Series, column: str) -> Estimate:
-    return Estimate(*(float(row.get(f"{column}{end}", np.nan)) for end in ("", "_low", "_high")))
+        return rules.on_bound(claimed, estimate_in(self._bias_row(), "fraction"), self.widening)

@@ -7,6 +7,7 @@ import seaborn as sns
 from matplotlib.figure import Figure
 
 from orcetra_study import SUBJECT
+from orcetra_study.post_hoc_figures import alternatives, peeking_by_size, slowdowns
 from orcetra_study.replication_figures import bias_by_candidates, bias_by_rows, grace, overruns
 from orcetra_study.rounding import fixed
 from unpeeked.study import ORIGINAL
@@ -69,7 +70,7 @@ def headline(findings: Findings) -> Figure:
     figure, axes = canvas(
         f"On {first.datasets} tables {label(lead)} wins {fixed(first.win_rate)}% under "
         f"{first.protocol} and {fixed(last.win_rate)}% under {last.protocol}",
-        1.0 + 0.42 * table.protocol.nunique(),
+        0.9 + 0.34 * table.protocol.nunique(),
         _WINS,
     )
     draw_intervals(axes, table, "win_rate", "protocol", "system")
@@ -184,7 +185,17 @@ _NEEDS: dict[Callable[[Findings], Figure], str] = {
     grace: "grace",
     bias_by_candidates: "bias_by_size",
     bias_by_rows: "bias_ends",
+    alternatives: "alternatives",
+    peeking_by_size: "peeking_by_size",
+    slowdowns: "slowdowns",
 }
+
+
+def drawn_by() -> dict[str, str]:
+    """The code behind each figure, for its caption."""
+    return {
+        draw.__name__: f"{draw.__module__.replace('.', '/')}.py: {draw.__name__}" for draw in _NEEDS
+    }
 
 
 def draw_all(findings: Findings) -> Iterator[tuple[str, Figure]]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pandas as pd
 
 from orcetra_study import SUBJECT
+from orcetra_study.batches import batch_of, flaml_against_less_time
 from unpeeked.study import Standards
 from unpeeked.study.analysis import Board, clock, make_board, paired_tests, rate, standings
 
@@ -37,7 +38,7 @@ def reanalyse(logs: pd.DataFrame, standards: Standards) -> dict[str, pd.DataFram
         "log_clock": clock(pd.concat([sixty, thirty]), ["series", "system"]),
         "log_times": sixty[["dataset", "system", "wall_s", "budget_s"]],
         "log_sensitivity": _sensitivity(logs, standards),
-        "log_batches": _batches(sixty, standards),
+        "log_batches": _batches(sixty, thirty, standards),
         "log_facts": pd.DataFrame([_facts(logs, sixty)]),
     }
 
@@ -80,13 +81,14 @@ def _sensitivity(logs: pd.DataFrame, standards: Standards) -> pd.DataFrame:
     )
 
 
-def _batches(sixty: pd.DataFrame, standards: Standards) -> pd.DataFrame:
-    dated = sixty.assign(batch=sixty.file.str.extract(r"_(\d{8})_")[0])
+def _batches(sixty: pd.DataFrame, thirty: pd.DataFrame, standards: Standards) -> pd.DataFrame:
+    dated = sixty.assign(batch=batch_of(sixty))
     rates = pd.concat(
         standings(_board(rows, standards), standards).assign(batch=batch)
         for batch, rows in dated.groupby("batch")
     )
-    return clock(dated[dated.system == SUBJECT], ["batch", "system"]).merge(rates)
+    times = clock(dated[dated.system == SUBJECT], ["batch", "system"])
+    return times.merge(rates).merge(flaml_against_less_time(sixty, thirty, standards))
 
 
 def _facts(logs: pd.DataFrame, sixty: pd.DataFrame) -> dict[str, object]:

@@ -11,13 +11,13 @@ from unpeeked.study.analysis import ClaimRuling, Estimate, Verdict, rate
 PUBLISHED_TABLES = 143
 
 
-def widening(tables: int) -> float:
+def widening(tables: float) -> float:
     """How much wider the interval of our figure less theirs is than that of ours alone."""
     return math.sqrt(1 + tables / PUBLISHED_TABLES)
 
 
 def against_published_rate(
-    wins: int, tables: int, claimed: float, other_claimed: float, standards: Standards
+    wins: float, tables: float, claimed: float, other_claimed: float, standards: Standards
 ) -> ClaimRuling:
     """`other_claimed` is the published rate of the other protocol. Both are percentages."""
     ours = rate(wins, tables, standards)
@@ -32,7 +32,7 @@ def against_published_rate(
     return ClaimRuling(verdict, reason, ours, wide)
 
 
-def _difference(wins: int, tables: int, claimed: float, standards: Standards) -> Estimate:
+def _difference(wins: float, tables: float, claimed: float, standards: Standards) -> Estimate:
     """Our rate less the published one, in points, with Newcombe's interval."""
     published_wins = round(claimed / 100 * PUBLISHED_TABLES)
     low, high = confint_proportions_2indep(

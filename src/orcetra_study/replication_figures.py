@@ -49,7 +49,7 @@ def grace(findings: Findings) -> Figure:
     figure, axes = canvas(
         f"Under corrected, Orcetra wins {first.wins} of {first.datasets} tables with no grace, "
         f"and {last.wins} with {last.grace_s:g} s",
-        2.6,
+        2.2,
         "Grace period (s)",
         "Tables won outright (%)",
     )

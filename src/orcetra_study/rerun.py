@@ -16,7 +16,7 @@ from unpeeked.study.analysis import (
 )
 
 _CELL_AND_SYSTEM = ["protocol", "selection", "deadline", "cores", "system"]
-_VALIDATION_ONLY = replace(ORIGINAL, selection=CORRECTED.selection)
+VALIDATION_ONLY = replace(ORIGINAL, selection=CORRECTED.selection)
 # The corrected protocol's jobs, each run to its own end.
 UNSTOPPED = replace(CORRECTED, deadline=ORIGINAL.deadline)
 
@@ -35,7 +35,7 @@ def analyse(
         "tests": factorial.tests(SUBJECT),
         "friedman": factorial.friedman(),
         "reseeded": factorial.reseeded(experiment(runs, "reseeded")),
-        **selection_bias(_side_or_main(candidates, "candidates", UNSTOPPED), standards),
+        **selection_bias(side_or_main(candidates, "candidates", UNSTOPPED), standards),
     }
     if SUBJECT in set(main.system) and main.system.nunique() > 1:
         tables |= {
@@ -46,8 +46,8 @@ def analyse(
             "orders": factorial.orders(SUBJECT),
             "within_search": factorial.within_search(
                 SUBJECT,
-                _side_or_main(runs, "within_search", _VALIDATION_ONLY),
-                _side_or_main(candidates, "within_search", _VALIDATION_ONLY),
+                side_or_main(runs, "within_search", VALIDATION_ONLY),
+                side_or_main(candidates, "within_search", VALIDATION_ONLY),
             ),
         }
     return {name: table for name, table in tables.items() if not table.empty}
@@ -59,12 +59,12 @@ def experiment(table: pd.DataFrame, name: str) -> pd.DataFrame:
 
 def without_search(runs: pd.DataFrame, candidates: pd.DataFrame) -> pd.DataFrame:
     """Orcetra's runs under the original and the corrected protocol, with its defaults alone."""
-    side, shown = experiment(runs, "no_search"), _of_orcetra(candidates)
+    side, shown = experiment(runs, "no_search"), of_orcetra(candidates)
     if len(side) or shown.empty:
         return side
     cells = []
     for protocol in (ORIGINAL, CORRECTED):
-        own = rows_of(_of_orcetra(runs), protocol)
+        own = rows_of(of_orcetra(runs), protocol)
         defaults = rows_of(shown[shown.searched == 0], protocol)
         # Under the original protocol the selection rows are the test rows.
         picks = chosen_both_ways(defaults).by_validation.rename("error")
@@ -72,15 +72,15 @@ def without_search(runs: pd.DataFrame, candidates: pd.DataFrame) -> pd.DataFrame
     return pd.concat(cells, ignore_index=True)
 
 
-def _of_orcetra(table: pd.DataFrame) -> pd.DataFrame:
+def of_orcetra(table: pd.DataFrame) -> pd.DataFrame:
     main = experiment(table, "main")
     return main[main.system == SUBJECT]
 
 
-def _side_or_main(table: pd.DataFrame, side: str, protocol: Protocol) -> pd.DataFrame:
+def side_or_main(table: pd.DataFrame, side: str, protocol: Protocol) -> pd.DataFrame:
     """Without the side experiment, Orcetra's main jobs under `protocol` stand in for it."""
     own = experiment(table, side)
-    return own if len(own) else rows_of(_of_orcetra(table), protocol)
+    return own if len(own) else rows_of(of_orcetra(table), protocol)
 
 
 def _usage(runs: pd.DataFrame) -> pd.DataFrame:
@@ -111,6 +111,7 @@ def _provenance(runs: pd.DataFrame, candidates: pd.DataFrame) -> dict[str, objec
         "classification": int((tables.kind == "classification").sum()),
         "regression": int((tables.kind == "regression").sum()),
         "machines": "; ".join(sorted(jobs.machine.unique())),
+        "kinds_of_machine": jobs.machine.nunique(),
         "mixed_hardware": int((jobs.groupby("dataset").machine.nunique() > 1).sum()),
         "neighbour_share": 100 * timed.neighbour_s.sum() / timed.wall_s.sum(),
         "waived": ", ".join(name for name in Guarantee if name not in always_held),

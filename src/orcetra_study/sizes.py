@@ -19,3 +19,15 @@ def size_strata(tables: pd.DataFrame, kind: str | None = None) -> Strata:
     classes = pd.cut(rows, _BOUNDS, right=False, labels=LOGGED.index).astype(str)
     counts = LOGGED[kind] if kind else LOGGED.sum(axis=1)
     return Strata(classes, counts.to_dict())
+
+
+def table_weights(sizes: Strata, datasets: pd.Index) -> pd.Series:
+    """Each table's share of the whole, when its class has the share that it has in the study."""
+    classes = sizes.classes.loc[datasets]
+    weights = classes.map(sizes.weights) / classes.map(classes.value_counts())
+    return weights / weights.sum()
+
+
+def effective_number(weights: pd.Series) -> float:
+    """Kish's number of unweighted tables whose mean is as precise."""
+    return float(1 / (weights**2).sum())

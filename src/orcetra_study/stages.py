@@ -2,10 +2,12 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 from unpeeked.study import Study
 
 LOGS = Path("data/logs")
+ANALYSIS = Path("data/analysis")
 SET_ASIDE = Path("data/set_aside")
 CLAIMED = Path("paper/claims.csv")
 REPLICATION_PLAN = Path("paper/plans/study106.yaml")
@@ -48,27 +50,30 @@ def race(study: Study) -> None:
 def analyse(study: Study) -> None:
     import pandas as pd
 
-    from orcetra_study import replication, rerun
-    from orcetra_study.claims import judge_claims, published_values
+    from orcetra_study import post_hoc, replication, rerun
+    from orcetra_study.claims import beside_the_verdicts, judge_claims, published_values
     from orcetra_study.logs import reanalyse
     from unpeeked.study.analysis import outcome_metrics
     from unpeeked.study.logs import have_logs, read_logs
 
     claimed = pd.read_csv(CLAIMED, dtype=str, keep_default_na=False)
     logs = read_logs(LOGS) if have_logs(LOGS) else None
-    tables = study.tables()
+    runs, candidates, tables = study.runs(), study.candidates(), study.tables()
+    inputs: dict[str, Any] = {
+        "runs": runs,
+        "candidates": candidates,
+        "hand_ins": study.hand_ins(),
+        "tables": tables,
+        "logs": logs,
+        "published": published_values(claimed),
+        "standards": study.standards,
+    }
     if tables.logged_id.isna().all():
-        findings = rerun.analyse(study.runs(), study.candidates(), study.standards)
+        findings = rerun.analyse(runs, candidates, study.standards)
     else:
-        findings = replication.analyse(
-            runs=study.runs(),
-            candidates=study.candidates(),
-            hand_ins=study.hand_ins(),
-            tables=tables,
-            logs=logs,
-            published=published_values(claimed),
-            standards=study.standards,
-        )
+        findings = replication.analyse(**inputs)
+    biases = findings.get("bias_by_table")
+    findings |= post_hoc.analyse(**inputs, notes=study.notes(), bias_by_table=biases)
     if logs is not None:
         findings |= reanalyse(logs, study.standards)
     if _is_the_replication(study):
@@ -80,19 +85,27 @@ def analyse(study: Study) -> None:
     for row in findings["standings"].itertuples():
         win_rates.setdefault(row.protocol, {})[row.system] = row.win_rate
     claims = judge_claims(claimed, findings, study.standards)
+    if "alternatives" in findings:
+        findings["alternatives"] = beside_the_verdicts(findings["alternatives"], claims)
     study.save(findings, claims, outcome_metrics(claims, PRIMARY_OUTCOME) | {"win_rate": win_rates})
 
 
 def figures(study: Study) -> None:
     from orcetra_study.figures import draw_all
 
-    study.draw(draw_all, as_png={"headline": HEADLINE})
+    # The README shows the paper's first figure, which a build with no claim to judge lacks.
+    first = "alternatives" if (ANALYSIS / "alternatives.csv").exists() else "headline"
+    study.draw(draw_all, as_png={first: HEADLINE})
 
 
 def paper(study: Study) -> None:
+    from orcetra_study.figures import drawn_by
+
     for_figures = ["times", "log_times", "bias_by_table", "bias_by_size", "against_logs"]
     plan = REPLICATION_PLAN if _is_the_replication(study) else OTHER_DATA_PLAN
-    study.typeset(leave_out=for_figures, departures=study.departures_from(plan))
+    study.typeset(
+        leave_out=for_figures, departures=study.departures_from(plan), drawn_by=drawn_by()
+    )
 
 
 def _is_the_replication(study: Study) -> bool:

@@ -42,7 +42,13 @@ COMMON = {
 
 
 def verdicts(
-    tables=80, by_deadline=16, by_selection=4, overrun=2.0, behind=0.0, cells=EVERY_PROTOCOL
+    tables=80,
+    by_deadline=16,
+    by_selection=4,
+    overrun=2.0,
+    behind=0.0,
+    cells=EVERY_PROTOCOL,
+    **findings,
 ):
     """Orcetra leads on half of the tables; each repair takes some of those away."""
     rows, candidates = [], []
@@ -92,7 +98,7 @@ def verdicts(
     picks = picks.merge(side[["dataset", "system", "key", "selection", "deadline", "cores"]])
     runs = runs_from_results(pd.concat([main, side]))
     claims = pd.read_csv(ROOT / "paper/claims.csv", dtype=str, keep_default_na=False)
-    judged = judge_claims(claims, analyse(runs, picks, STANDARDS), STANDARDS)
+    judged = judge_claims(claims, analyse(runs, picks, STANDARDS) | findings, STANDARDS)
     return {claim["id"]: claim for claim in judged}
 
 
@@ -119,6 +125,28 @@ def test_without_the_overrun_the_drop_and_compute_are_inconclusive():
         found["win_rate_drop"]["verdict"] == found["compute_dominates"]["verdict"] == "inconclusive"
     )
     assert found["selection_share"]["verdict"] == "consistent"
+
+
+def alternatives_of(claim, **verdicts):
+    rows = [(claim, choice, verdict) for choice, verdict in verdicts.items()]
+    return pd.DataFrame(rows, columns=["claim", "choice", "verdict"])
+
+
+def test_a_verdict_is_robust_only_if_it_has_alternatives_and_none_changes_it():
+    def found(**changes):
+        claim = verdicts(alternatives=alternatives_of("selection_share", **changes))
+        return claim["selection_share"]["robust"], claim["selection_share"]["turns_on"]
+
+    assert found(planned="consistent") == (None, [])
+    assert found(planned="consistent", refit="consistent") == (True, [])
+    assert found(refit="consistent", grace="inconclusive") == (False, ["grace"])
+
+
+def test_the_overrun_rule_cannot_make_a_verdict_robust():
+    tried = alternatives_of("win_rate_drop", refit="consistent", grace="inconsistent")
+    drop = verdicts(overrun=1.1, alternatives=tried)["win_rate_drop"]
+    assert drop["verdict"] == "inconclusive"
+    assert (drop["robust"], drop["turns_on"]) == (False, ["overrun rule", "grace"])
 
 
 def test_a_few_tables_conclude_nothing():

@@ -81,7 +81,17 @@ def test_observations(found):
     assert (facts.commonest_name, facts.commonest_name_count) == ("electricity", 14)
     assert batches[["runs", "doubled"]].to_numpy().tolist() == [[126, 3], [387, 253]]
     assert list(batches.median_wall_s.round(1)) == [60.0, 162.8]
-    assert batches.win_rate.is_monotonic_increasing
+    assert list(batches.win_rate.round(1)) == [44.4, 61.2]
+
+
+def test_flaml_did_worse_with_more_time_in_the_second_batch_alone(found, logs):
+    flaml = logs.query("system == 'flaml' and status == 'success' and series != 'rerun'")
+    errors = flaml.pivot(index="dataset", columns="series", values="error")
+    is_late = flaml.query("series == '60s'").set_index("dataset").file.str.contains("0330")
+    gains = (errors["30s"] - errors["60s"]).round(6).groupby(is_late)
+    counted = [[(gain > 0).sum(), (gain < 0).sum()] for _, gain in gains]
+    assert counted == [[87, 22], [73, 278]]
+    assert found["log_batches"][["better", "worse"]].to_numpy().tolist() == counted
 
 
 def test_the_default_names_are_orcetras_own():

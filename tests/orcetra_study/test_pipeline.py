@@ -94,7 +94,13 @@ def test_the_next_run_that_has_the_logs_checks_them_and_they_are_never_lost(stud
     study.repro(mirror=True)
     assert study.verdicts("logs") == ["reproduced"] * 9
     assert "Orcetra wins 293" in study.text()
-    assert 6 <= len(PdfReader(study.folder / "paper/paper.pdf").pages) <= 10
+    pages = [page.extract_text() for page in PdfReader(study.folder / "paper/paper.pdf").pages]
+    assert [page.startswith("Appendix") for page in pages].index(True) == 6
+    first = " ".join(pages[0].split())
+    assert "all four inconsistent verdicts gave way" in first
+    for figure in ("between 17.9% and 28.3%", "41% of the tables", "1.0 to 12.8"):
+        assert figure in first
+        assert figure in " ".join((ROOT / "README.md").read_text().split())
     assert study.repro() == []
 
 
@@ -153,6 +159,7 @@ def test_an_override_runs_beside_original_and_the_paper_says_that_it_departs(tmp
     assert "Unchecked" in study.text()
     assert re.search("departs from the plan in [^*]{,200}protocol.selection", study.text())
     assert "fixed before the run" not in study.text()
+    assert "lesson replicates" not in study.text()
 
 
 @pytest.mark.slow

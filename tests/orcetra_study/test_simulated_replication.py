@@ -181,11 +181,11 @@ def test_the_bias_of_guessing_candidates_is_scaled_to_all_test_rows_and_weighted
     assert judged(findings)["selection_bias"]["measured"] == pytest.approx(expected, rel=0.12)
 
 
-def test_without_the_overrun_the_reason_gives_what_the_intervals_alone_say(findings):
+def test_without_the_overrun_the_claim_gives_what_the_intervals_alone_say(findings):
     punctual = findings | {"clock": findings["clock"].assign(median_ratio=1.1)}
     drop = judged(punctual)["win_rate_drop"]
     assert drop["verdict"] == "inconclusive"
-    assert drop["reason"].endswith("alone the claim would be consistent")
+    assert (drop["decided_by"], drop["by_intervals"]) == ("overrun rule", "consistent")
 
 
 def test_other_data_is_left_out_and_a_missing_size_decides_nothing(plan, inputs):

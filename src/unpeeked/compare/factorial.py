@@ -146,7 +146,9 @@ class Factorial:
         first = self._boards[CORRECTED].only(second.errors.index)
         changed = int((first.winners() != second.winners()).sum())
         share = intervals.rate(changed, len(first), self._standards).named("changed_share")
-        rates = standings(second, self._standards)[["system", "wins", "win_rate"]]
+        rates = standings(second, self._standards)[["system", "wins", "win_rate"]].copy()
+        own_changes = (first.wins() != second.wins()).sum()
+        rates["own_changed"] = rates.system.map(own_changes)
         return rates.assign(datasets=len(first), changed=changed, **share)
 
     def _has(self, *protocols: Protocol) -> bool:

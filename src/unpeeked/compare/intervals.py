@@ -44,7 +44,7 @@ class Estimate(NamedTuple):
 NO_ESTIMATE = Estimate(np.nan, np.nan, np.nan)
 
 
-def rate(count: float, total: int, standards: Standards) -> Estimate:
+def rate(count: float, total: float, standards: Standards) -> Estimate:
     """A percentage, with Wilson's interval."""
     low, high = proportion_confint(count, total, standards.alpha, method="wilson")
     share = count / total

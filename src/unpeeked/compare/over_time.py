@@ -1,12 +1,12 @@
 """How a comparison would have come out if every run had been stopped earlier."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
 
 from unpeeked.compare import intervals
-from unpeeked.compare.board import LARGEST_LOSS, Board, make_board, scale_free
+from unpeeked.compare.board import LARGEST_LOSS, make_board, scale_free
 from unpeeked.compare.runs import SPLIT
 from unpeeked.core.metrics import METRICS
 from unpeeked.core.protocol import Deadline
@@ -86,25 +86,34 @@ def ranks_by_grace(runs: pd.DataFrame, events: pd.DataFrame, standards: Standard
         return pd.DataFrame()
     ranks = {}
     for grace_s in [0.0, *longest_s / 2.0 ** np.arange(_GRACES)[::-1]]:
-        ranks[grace_s] = _board_of(runs, events[overruns <= grace_s], standards).ranks().mean()
+        in_time = _ending_with(runs, events[overruns <= grace_s])
+        ranks[grace_s] = make_board(in_time, standards).ranks().mean()
     return pd.DataFrame(ranks).T.rename_axis("grace_s")
 
 
-def wins_by_grace(
-    runs: pd.DataFrame, hand_ins: pd.DataFrame, graces_s: Iterable[float], standards: Standards
-) -> pd.DataFrame:
-    """Each system's win rate if every run had been stopped at its budget plus each grace.
+def runs_by_grace(
+    runs: pd.DataFrame, hand_ins: pd.DataFrame, graces_s: Iterable[float]
+) -> Iterator[tuple[float, pd.DataFrame]]:
+    """Each grace, and the runs with the errors that they had at their budget plus that grace.
 
     A grace that would have outlasted a stopped run is left out, since its outcome is not known.
     """
     events = timeline(runs, hand_ins)
     budgets_s = runs.budget_s.loc[events.run].to_numpy()
     known_until_s = (runs.wall_s - runs.budget_s)[runs.stopped].min()
-    rows = []
     for grace_s in graces_s:
         if grace_s > known_until_s:
             continue
-        board = _board_of(runs, events[events.at_s < budgets_s + grace_s], standards)
+        yield grace_s, _ending_with(runs, events[events.at_s < budgets_s + grace_s])
+
+
+def wins_by_grace(
+    runs: pd.DataFrame, hand_ins: pd.DataFrame, graces_s: Iterable[float], standards: Standards
+) -> pd.DataFrame:
+    """Each system's win rate for each grace that `runs_by_grace` gives."""
+    rows = []
+    for grace_s, in_time in runs_by_grace(runs, hand_ins, graces_s):
+        board = make_board(in_time, standards)
         for system, wins in board.wins().sum().items():
             row = {"grace_s": grace_s, "system": system, "datasets": len(board), "wins": wins}
             row["failures"] = board.failed[system].sum()
@@ -112,11 +121,10 @@ def wins_by_grace(
     return pd.DataFrame(rows)
 
 
-def _board_of(runs: pd.DataFrame, events: pd.DataFrame, standards: Standards) -> Board:
+def _ending_with(runs: pd.DataFrame, events: pd.DataFrame) -> pd.DataFrame:
     """Each run counts with the last of its events. One that has none has failed."""
     counted = events.drop_duplicates("run", keep="last")
-    errors = counted.set_index("run").error.reindex(runs.index)
-    return make_board(runs.assign(error=errors), standards)
+    return runs.assign(error=counted.set_index("run").error.reindex(runs.index))
 
 
 def pareto_front(quality: pd.Series, seconds: pd.Series) -> pd.Index:

@@ -157,6 +157,13 @@ def candidates_table(plan: Plan, folder: Path) -> pd.DataFrame:
     return _table(Planned, planned).join(_table(Candidate, candidates))
 
 
+def notes_by_key(plan: Plan, folder: Path) -> dict[str, dict[str, Any]]:
+    """What each job noted with its last hand-in."""
+    whole = [entry for entry in plan.entries if entry.replayed_at_s is None]
+    found, _ = _counted(plan, whole, folder, lambda record: record.notes)
+    return {entry.job.key: notes for entry, notes in found}
+
+
 def _counted(
     plan: Plan, entries: list[Entry], folder: Path, keep: Callable[[Record], Kept]
 ) -> tuple[list[tuple[Entry, Kept]], dict[str, int]]:

@@ -2,13 +2,14 @@
 
 from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.guarantees import Guarantee
-from unpeeked.core.protocol import CORRECTED, ORIGINAL, Protocol
+from unpeeked.core.protocol import CORRECTED, EVERY_PROTOCOL, ORIGINAL, Protocol
 from unpeeked.core.standards import Standards
 from unpeeked.study.folder import Study
 from unpeeked.study.laying_out import lay_out
 
 __all__ = [
     "CORRECTED",
+    "EVERY_PROTOCOL",
     "ORIGINAL",
     "Guarantee",
     "Protocol",

@@ -1,5 +1,6 @@
 """The analyses that a study may import. They are the ones that `unpeeked audit` uses."""
 
+from unpeeked.compare.attribution import shapley
 from unpeeked.compare.board import Board, make_board
 from unpeeked.compare.claims import (
     ClaimRuling,
@@ -11,8 +12,8 @@ from unpeeked.compare.claims import (
 )
 from unpeeked.compare.clock import clock
 from unpeeked.compare.factorial import Factorial, rows_of
-from unpeeked.compare.intervals import Estimate, mean, rate
-from unpeeked.compare.over_time import wins_by_grace
+from unpeeked.compare.intervals import Estimate, mean, paired_bootstrap, rate
+from unpeeked.compare.over_time import runs_by_grace, wins_by_grace
 from unpeeked.compare.paired import change_in_wins, paired_tests
 from unpeeked.compare.selection_bias import chosen_both_ways, selection_bias
 from unpeeked.compare.standings import standings
@@ -34,10 +35,13 @@ __all__ = [
     "make_board",
     "mean",
     "outcome_metrics",
+    "paired_bootstrap",
     "paired_tests",
     "rate",
     "rows_of",
+    "runs_by_grace",
     "selection_bias",
+    "shapley",
     "standings",
     "wins_by_grace",
 ]

@@ -14,16 +14,16 @@ from unpeeked.compare.runs import runs_from_results
 from unpeeked.core.csv_output import unescape_formula, write_csv
 from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.output import write_bytes, write_json
-from unpeeked.core.text import number, span, text_table
 from unpeeked.report.typesetting import typeset
 from unpeeked.run.compose import compose_config, named_protocols, read_config
 from unpeeked.run.config import Config
 from unpeeked.run.fetching import plan_of_a_study
 from unpeeked.run.plan import MAIN, Plan
-from unpeeked.run.results import candidates_table, results_and_hand_ins, results_table
+from unpeeked.run.results import candidates_table, notes_by_key, results_and_hand_ins, results_table
 from unpeeked.run.runner import run_missing
 from unpeeked.run.stored import describe_run
 from unpeeked.store.journal import sole_writer
+from unpeeked.study.claims_text import claims_text
 from unpeeked.study.inputs import departures, fingerprint_inputs, in_the_places_of, warn_of_drift
 from unpeeked.study.tables import describe_tables
 
@@ -110,6 +110,10 @@ class Study:
         """The time and the score of each hand-in, with the key of its job."""
         return results_and_hand_ins(self._plan, self._config.records_folder())[1]
 
+    def notes(self) -> dict[str, dict[str, Any]]:
+        """What each job noted with its last hand-in, by the key of the job."""
+        return notes_by_key(self._plan, self._config.records_folder())
+
     def tables(self) -> pd.DataFrame:
         """Each table's `dataset`, `kind` and `rows`, and its `logged_id` if the logs have it."""
         return describe_tables(self._plan)
@@ -148,21 +152,7 @@ class Study:
         write_bytes(_PDF, typeset(_SOURCE, findings, claims=_claims(), config=config, **extras))
 
     def print_claims(self) -> None:
-        claims = _claims()
-        rows = [
-            (
-                c["id"],
-                number(c["claimed"]),
-                number(c["measured"]),
-                span(c["low"], c["high"]),
-                c["verdict"],
-            )
-            for c in claims
-        ]
-        print(f"\n{text_table(('claim', 'claimed', 'measured', 'interval', 'verdict'), rows)}\n")
-        undecided = [c for c in claims if c["verdict"] in ("unchecked", "inconclusive")]
-        for reason in dict.fromkeys(f"{c['verdict']}: {c['reason']}" for c in undecided):
-            print(reason)
+        print(claims_text(_claims()))
         print(f"The paper: {_PDF.resolve()}")
 
     @cached_property

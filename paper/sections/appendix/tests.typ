@@ -1,6 +1,6 @@
-#import "../lib.typ": *
+#import "../../lib.typ": *
 
-= Paired tests <tests>
+= Paired tests and their power <tests>
 
 #if not has("tests") { unchecked[paired tests] } else [
   #let last = rows("tests").last().protocol
@@ -16,15 +16,10 @@
   The study finds no difference between Orcetra and either rival under `corrected`.
   #for t in apart [We find it significantly #if t.rank_biserial > 0 [better] else [worse] than #name(t.rival). ]
   #if alike != () [We find no significant difference from #alike.map(t => name(t.rival)).join(" or ").]
-  #if claim("no_pairwise_difference").reason.contains("could exceed the margin") [
-    But we cannot rule out one of #whole(100 * config.analysis.equivalence_margin)%, which the plan asks
-    of us, so the claim is #verdict("no_pairwise_difference").
-  ] else { ruling("no_pairwise_difference") }
-  #let patient = rows("tests", system: "orcetra", ..unstopped)
-  #if config.replay and patient != () and alike.any(t => t.advantage_low != none and t.advantage_low > 0) [
-    The mean difference does favour Orcetra, but a mean counts a late rival as a large loss. Without
-    the deadline it is #list-of(patient.map(t => [#num(100 * t.advantage)% against #name(t.rival)])).
-  ]
+  #ruling(
+    "no_pairwise_difference",
+    inconclusive: [But we cannot rule out one of #whole(100 * config.analysis.equivalence_margin)%, which the plan asks of us, so the claim is _inconclusive_.],
+  )
 
   #results(
     ("Protocol", "Pair", "Won–lost–tied", [Sign _p_], [Wilcoxon _p_], [_r_], "Difference, %", "Detectable, %"),

@@ -1,11 +1,11 @@
-#import "../lib.typ": *
+#import "../../lib.typ": *
 
-#heading(numbering: none)[Appendix: the runs]
+= The runs <history>
 
 #let describe(run) = [
   Of its #run.jobs jobs, #if run.failures == 0 [none] else { spelt(run.failures) } failed to give a score. Their times add up
   to #num(run.hours) hours, and a neighbour was running for #whole(run.neighbour_share)% of that.
-  They ran on #plural(run.machines.split("; ").len(), "kind") of machine (#run.machines).
+  They ran on #plural(run.kinds_of_machine, "kind") of machine (#run.machines).
   #if run.superseded > 0 [#plural(run.superseded, "further record") had been superseded.]
   #if run.dirty > 0 [#plural(run.dirty, "job") ran from uncommitted code.]
   #if run.thinned > 0 [
@@ -23,5 +23,6 @@
 
 #if has("other_provenance") [
   *The experiment on other data.* #describe(row("other_provenance")) It ran first, so we knew its
-  results when we planned the rerun. `docs/study.md` says which first attempts its records lack, and why.
+  results when we planned the rerun.
+  A change of machine interrupted one of its tables, which ran again whole. The first attempts are only in the git history.
 ]

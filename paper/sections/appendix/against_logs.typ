@@ -1,12 +1,10 @@
-#import "../lib.typ": *
-
-== Our original protocol against the logs
+#import "../../lib.typ": *
 
 #let agreement(system) = row("log_agreement", system: system)
 #let winners = row("log_winners", variant: "orcetra")
 #let defaults = agreement("orcetra_defaults")
 
-If our `original` is the study's, it should give what the logs give. Orcetra wins #winners.wins of
+*Against the logs.* If our `original` is the study's, it should give what the logs give. Orcetra wins #winners.wins of
 these tables in our run and #winners.logged_wins in the logs. The winner is the same on
 #plural(winners.same_winner, "table"). @agreement compares the scores.
 #if defaults != none [
@@ -33,4 +31,4 @@ the same tables (@overruns).
   "data/analysis/log_agreement.csv",
 ) <agreement>
 
-#plot("overruns", module: "replication_figures")[Each run's time here and in the logs.] <overruns>
+#plot("overruns")[Each run's time here and in the logs.] <overruns>

@@ -1,6 +1,6 @@
-#import "../lib.typ": *
+#import "../../lib.typ": *
 
-== Selection bias and the number of candidates
+= Selection bias and the number of candidates
 
 #let method = [
   We halve the test rows at random and pick the best of the first $K$ candidates on one half. Its
@@ -12,7 +12,7 @@
 #let against-study = ruling(
   "selection_bias",
   consistent: [The two are _consistent_.],
-  inconsistent: [Ours is #larger-or-smaller("selection_bias") by enough to make the claim _inconsistent_.],
+  inconsistent: [By our #planned rule the two are _inconsistent_.],
 )
 #let against-bound(result) = [
   The study also puts the bias at one part in #spelt(claim("bias_below_bound").claimed) of the bound. We
@@ -20,7 +20,7 @@
   #ruling(
     "bias_below_bound",
     consistent: [That is _consistent_ with it.],
-    inconsistent: [That makes the claim _inconsistent_, though our rule does not allow for any rounding in it.],
+    inconsistent: [By our #planned rule, which allows for no rounding in the claim, that is _inconsistent_ with it.],
   )
 ]
 
@@ -39,9 +39,9 @@
   ]
   #against-study #against-bound(result)
 
-  #plot("bias_by_candidates", module: "replication_figures")[Mean bias in each class, with its number of tables. A search that ended before $K$ keeps its last bias.] <bias>
+  #plot("bias_by_candidates")[Mean bias in each class, with its number of tables. A search that ended before $K$ keeps its last bias.] <bias>
 
-  #plot("bias_by_rows", module: "replication_figures")[Each point is a table, and its bias is not divided by $sqrt(2)$.] <bias-rows>
+  #plot("bias_by_rows")[Each point is a table, and its bias is not divided by $sqrt(2)$.] <bias-rows>
 ] else if has("bias") [
   #let last = rows("bias").last()
   A short search tries few candidates, so on #plural(last.datasets, "small classification table") we

@@ -1,4 +1,4 @@
-#import "../lib.typ": *
+#import "../../lib.typ": *
 
 = Reanalysis of the published logs <reanalysis>
 
@@ -9,7 +9,6 @@
   #let wins(system, scope: "60s") = row("log_standings", scope: scope, system: system)
   #let time(system) = row("log_clock", series: "60s", system: system)
   #let variant(series, choice) = rows("log_sensitivity", series: series, choice: choice).last()
-  #let (early, late) = rows("log_batches")
 
   We read the study's #plural(facts.files, "log file"), check them against pinned hashes, and recompute
   each winner from the scores. At a nominal 60 s, Orcetra wins #wins("orcetra").wins of the
@@ -30,7 +29,7 @@
 
   #plot("log_times")[Real time against the budget, which is the dashed line.] <log-times>
 
-  *Unstated choices.* The headline depends on rules that the logs do not record (@log-sensitivity).
+  *Choices behind the headline.* The headline depends on rules that the logs do not record (@log-sensitivity).
   A later file runs the regression data sets again; if it supersedes the earlier rows, the rate is
   #num(variant("60s", "supersede").win_rate)%. With the widest tie tolerance that we tried, it is
   #num(variant("60s", "ties").win_rate)%. The 30 s figure drops #facts.error_rows error rows, and
@@ -39,7 +38,7 @@
 
   #plot("log_sensitivity")[The 60 s headline under other rules. The tolerance is absolute, so for regression it depends on the target's units.] <log-sensitivity>
 
-  *Three observations.* Neither the abstract nor the review mentions the following. We report them as
+  *Two more observations.* Neither the abstract nor the review mentions the following. We report them as
   properties of the logs.
 
   + The logs name Orcetra's best model #facts.winners times.
@@ -51,7 +50,4 @@
   + The #wins("orcetra").datasets ids carry #facts.names distinct names (#raw(facts.commonest_name)
     occurs #facts.commonest_name_count times), so the data sets are not independent. With one vote
     for each name the headline is #num(variant("60s", "names").win_rate)%.
-  + The runs came in two batches, which differ. On the first #early.runs data sets Orcetra's median
-    time is #num(early.median_wall_s) s, and on the other #late.runs it is #num(late.median_wall_s) s.
-    Its win rate goes from #num(early.win_rate)% to #num(late.win_rate)% between them.
 ]
