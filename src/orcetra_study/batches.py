@@ -33,8 +33,8 @@ def against_our_pinned_rivals(what_if: WhatIf, logged: pd.DataFrame) -> pd.DataF
     for batch, own in logged.groupby(batch_of(logged)):
         rivals = pinned[(pinned.system != SUBJECT) & pinned.dataset.isin(own.dataset)]
         mixed = pd.concat([own[own.system == SUBJECT][ON_A_BOARD], rivals[ON_A_BOARD]])
-        flamls = (runs[runs.system == "flaml"] for runs in (rivals, own))
-        row = {"batch": batch} | _better_and_worse(*flamls, standards=standards)
+        ours, theirs = rivals[rivals.system == "flaml"], own[own.system == "flaml"]
+        row = {"batch": batch} | _better_and_worse(ours, theirs, standards)
         row["wins_against_logged"] = make_board(own, standards).wins()[SUBJECT].sum()
         row["wins_against_ours"] = make_board(mixed, standards).wins()[SUBJECT].sum()
         rows.append(row)

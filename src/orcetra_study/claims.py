@@ -66,7 +66,12 @@ def judge_claims(
             )
         entry = claim_entry(claim["id"], published[claim["id"]], ruling)
         about = {name: claim[name] for name in ("unit", "evidence", "statement")}
-        absent = {"decided_by": None, "by_intervals": None, "robust": None, "turns_on": []}
+        absent: dict[str, Any] = {
+            "decided_by": None,
+            "by_intervals": None,
+            "robust": None,
+            "turns_on": [],
+        }
         entries.append(entry | about | absent | details)
     return entries
 

@@ -24,6 +24,8 @@ def claims_text(claims: list[Claim]) -> str:
         words = {True: "yes", False: "no", None: "-"}
         columns["robust"] = [words[claim.get("robust")] for claim in claims]
         columns["turns on"] = [", ".join(claim.get("turns_on", [])) or "-" for claim in claims]
-        notes.append("robust: the verdict is the same under every post hoc alternative analysis")
+        notes.append(
+            "robust: the verdict is the same under each post hoc analysis that these records allow"
+        )
     table = text_table(list(columns), list(zip(*columns.values(), strict=True)))
     return "\n".join(["", table, "", *dict.fromkeys(notes)])
