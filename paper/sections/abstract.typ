@@ -28,7 +28,9 @@
   #list-of(tally.map(((v, n)) => [#spelt(n) #v])).
   #if rescued != () [
     But afterwards we changed one choice of ours at a time, and
-    #out-of(rescued.len(), inconsistent.len()) inconsistent verdicts gave way (@alternatives).
+    #if inconsistent.len() == 1 [the inconsistent verdict] else [
+      #out-of(rescued.len(), inconsistent.len()) inconsistent verdicts
+    ] gave way (@alternatives).
   ]
   #if contradicted != () [
     For #plural(contradicted.len(), "claim"), the verdict is inconsistent under every analysis that we tried.

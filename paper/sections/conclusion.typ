@@ -9,7 +9,10 @@
   "too few tables": [This build's rerun is too small to support a conclusion.],
   "unchecked": unchecked[a conclusion about the rerun],
 ).at(lesson)
-#if rescued != () [
+#if rescued != () and inconsistent.len() == 1 [
+  Our #planned analysis does not fit one of its claims. But another reasonable choice gives another verdict, so we can
+  neither confirm it nor say that it is wrong.
+] else if rescued != () [
   Our #planned analysis does not fit #spelt(inconsistent.len()) of its claims. But for
   #if rescued.len() == inconsistent.len() [each] else { spelt(rescued.len()) } of them another reasonable choice gives
   another verdict, so we can neither confirm those nor say that they are wrong.
