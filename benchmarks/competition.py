@@ -24,11 +24,11 @@ from unpeeked.core.protocol import Cores
 from unpeeked.core.standards import Standards
 from unpeeked.core.task import Kind
 from unpeeked.data.table import InMemory, make_table
+from unpeeked.referee.job import Job
+from unpeeked.referee.referee import Referee
 from unpeeked.run.compose import compose_config, named_protocols
 from unpeeked.run.datasets import describe
-from unpeeked.run.job import Job
 from unpeeked.run.plan import make_plan
-from unpeeked.run.referee.referee import Referee
 from unpeeked.sandbox.core_claims import claimed_pool
 from unpeeked.search.session import search
 from unpeeked.search.settings import parse_settings

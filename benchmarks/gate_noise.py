@@ -16,8 +16,8 @@ from unpeeked.core.standards import Standards
 from unpeeked.core.task import Kind
 from unpeeked.data.splits import Split, split_rows
 from unpeeked.data.table import Table
-from unpeeked.run.answer_keys import AnswerKey
-from unpeeked.run.one_table import SAMPLED_SPLITS, row_sample
+from unpeeked.results.answer_keys import AnswerKey
+from unpeeked.results.one_table import SAMPLED_SPLITS, row_sample
 
 ROWS, GROUP_SIZE = 400, 5
 # The folds, the repeats, and how rows depend on each other.

@@ -13,10 +13,10 @@ from pathlib import Path
 import pandas as pd
 import psutil
 
+from unpeeked.referee.job import Job
+from unpeeked.referee.referee import Referee
 from unpeeked.run.compose import compose_config, named_protocols
-from unpeeked.run.job import Job
 from unpeeked.run.plan import make_plan
-from unpeeked.run.referee.referee import Referee
 from unpeeked.sandbox.cores import Share, physical_cores
 from unpeeked.store.provenance import new_run, this_machine
 
@@ -70,7 +70,7 @@ def runexec(folder: Path, options: list[str], *command: str) -> tuple[float, dic
 
 def cost_of_a_job(folder: Path, share: Share) -> dict[str, float]:
     """From the referee's call to its record: split, confine, fit, tear down, score."""
-    from unpeeked.run.referee.tasks import make_task
+    from unpeeked.referee.tasks import make_task
 
     jobs = jobs_for(TRIVIAL, folder, "repeats=41")
     task, _ = make_task(jobs[0].dataset.source.load(), jobs[0], 1)

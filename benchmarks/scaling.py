@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from unpeeked.run.backlog import Backlog, backlog_of
 from unpeeked.run.compose import compose_config, named_protocols
-from unpeeked.run.counting import Backlog, backlog_of
 from unpeeked.run.plan import make_plan
 from unpeeked.run.runner import run_jobs
 from unpeeked.store.journal import seal

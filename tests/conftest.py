@@ -15,7 +15,7 @@ from helpers import make_job
 from hypothesis import settings
 
 from unpeeked.cli import main
-from unpeeked.run.referee.referee import Referee
+from unpeeked.referee.referee import Referee
 from unpeeked.sandbox.cores import Share, physical_cores
 from unpeeked.sandbox.doctor import known_fix, missing_guarantees
 from unpeeked.store.provenance import new_run

@@ -22,8 +22,8 @@ from unpeeked.core.task import Kind
 from unpeeked.data.encoding import Preprocess
 from unpeeked.data.splits import Split
 from unpeeked.data.table import InMemory, make_table
+from unpeeked.referee.job import Job, Rules
 from unpeeked.run.datasets import describe
-from unpeeked.run.job import Job, Rules
 from unpeeked.systems.own_files import python_file
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -9,11 +9,11 @@ from unpeeked.core.task import HandIn, Task
 if TYPE_CHECKING:
     from unpeeked.compare.audit import Audit
     from unpeeked.compare.readers.auditing import audit
+    from unpeeked.results.publishing import Run
+    from unpeeked.results.rescoring import score
     from unpeeked.run.conformance import check_system
     from unpeeked.run.debugging import make_task
-    from unpeeked.run.publishing import Run
     from unpeeked.run.race import run
-    from unpeeked.run.rescoring import score
 
 __version__ = "0.1.0"
 __all__ = [
@@ -35,9 +35,9 @@ _ON_DEMAND = {
     "audit": "unpeeked.compare.readers.auditing",
     "check_system": "unpeeked.run.conformance",
     "make_task": "unpeeked.run.debugging",
-    "Run": "unpeeked.run.publishing",
+    "Run": "unpeeked.results.publishing",
     "run": "unpeeked.run.race",
-    "score": "unpeeked.run.rescoring",
+    "score": "unpeeked.results.rescoring",
 }
 
 # Python binds the name `run` to the folder run/ when that is first imported, which would hide the

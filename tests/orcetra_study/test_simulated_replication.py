@@ -21,9 +21,9 @@ from orcetra_study import replication, stages
 from orcetra_study.claims import judge_claims, published_values
 from unpeeked.compare.runs import runs_from_results
 from unpeeked.core.standards import Standards
+from unpeeked.results.rows import candidates_table, results_and_hand_ins
 from unpeeked.run.compose import compose_config, compose_values, named_protocols
 from unpeeked.run.plan import make_plan
-from unpeeked.run.results import candidates_table, results_and_hand_ins
 from unpeeked.store.journal import seal
 from unpeeked.store.provenance import new_run, this_machine
 from unpeeked.store.record import FORMAT, Record, ScoredHandIn

@@ -16,8 +16,8 @@ def test_the_referees_tests_pass_for_an_ordinary_user(marks):
         ROOT / "tests/sandbox/test_clock.py",
         ROOT / "tests/sandbox/test_confinement.py",
         ROOT / "tests/sandbox/test_ordinary_user.py",
-        ROOT / "tests/run/referee/test_faults.py",
-        ROOT / "tests/run/referee/test_sealed_labels.py",
+        ROOT / "tests/referee/test_faults.py",
+        ROOT / "tests/referee/test_sealed_labels.py",
         ROOT / "tests/cli/test_run_faults.py",
     ]
     # These are slow, and the rest of their files covers the same rights.

@@ -68,8 +68,8 @@ def _on_one_table(
     duel: "Duel", formats: list["Format"], options: argparse.Namespace
 ) -> tuple[bool, dict[str, Any], str]:
     from unpeeked.report.gate import row_gate_json, row_gate_summary
-    from unpeeked.run.one_table import ROWS_NOT_STORED, duel_on_rows
-    from unpeeked.run.stored import ABOUT, StoredRun
+    from unpeeked.results.one_table import ROWS_NOT_STORED, duel_on_rows
+    from unpeeked.results.stored import ABOUT, StoredRun
 
     folders = [file if file.is_dir() else file.parent for file in options.files]
     stored = [StoredRun(folder) for folder in folders if (folder / ABOUT).is_file()]

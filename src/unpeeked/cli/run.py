@@ -9,8 +9,8 @@ from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.text import printable
 
 if TYPE_CHECKING:
+    from unpeeked.results.publishing import Run
     from unpeeked.run.plan import Plan
-    from unpeeked.run.publishing import Run
 
 _KEYS = """\
 common keys (docs/configuration.md has them all):
@@ -89,7 +89,7 @@ def execute(options: argparse.Namespace) -> int:
             finished[tuple(overrides)] = run_plan(plan, options.rerun)
             print(f"\n{describe(finished[tuple(overrides)])}")
     if options.multirun and finished:
-        from unpeeked.run.sweep import write_sweep_report
+        from unpeeked.results.sweep import write_sweep_report
 
         print(f"\nAll runs together: {write_sweep_report(finished)}")
     return 1 if options.strict and not all(done.established for done in finished.values()) else 0

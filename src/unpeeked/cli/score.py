@@ -16,7 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(options: argparse.Namespace) -> int:
     from unpeeked.cli.run import describe
     from unpeeked.core.output import notice
-    from unpeeked.run.rescoring import score
+    from unpeeked.results.rescoring import score
 
     metrics = options.metric.split(",") if options.metric else None
     done = score(options.folder, out=options.out, metric=metrics, at_s=options.at)

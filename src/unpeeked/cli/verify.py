@@ -50,7 +50,7 @@ def _of_a_run(
     words: list[str], waivers: list[str], options: argparse.Namespace
 ) -> Iterator["Finding"]:
     from unpeeked.core.paths import CONF
-    from unpeeked.run.stored import StoredRun
+    from unpeeked.results.stored import StoredRun
 
     if len(words) > 1 or options.records:
         raise UnpeekedError("A run's folder says how it was made. Give nothing but waive= with it.")

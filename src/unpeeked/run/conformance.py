@@ -13,12 +13,12 @@ from unpeeked.data.encoding import Preprocess
 from unpeeked.data.roles import Roles, assign_roles
 from unpeeked.data.splits import Split
 from unpeeked.data.table import InMemory, Table
+from unpeeked.referee.job import Job
+from unpeeked.referee.referee import Referee
 from unpeeked.run.compose import config_from_python
 from unpeeked.run.config import Config
 from unpeeked.run.datasets import describe
-from unpeeked.run.job import Job
 from unpeeked.run.plan import catalogue_of, find_systems, private_paths, rules_of
-from unpeeked.run.referee.referee import Referee
 from unpeeked.run.runner import check_systems
 from unpeeked.sandbox.core_claims import claimed_pool
 from unpeeked.sandbox.cores import Share

@@ -18,8 +18,8 @@ from unpeeked.data.suites import suite_sources
 from unpeeked.data.suites.embedded import Embedded
 from unpeeked.data.suites.study106 import StudyTable
 from unpeeked.data.table import Source, Table
+from unpeeked.referee.job import Dataset
 from unpeeked.run.config import Config, as_list
-from unpeeked.run.job import Dataset
 
 
 def load_datasets(

@@ -6,9 +6,9 @@ from unpeeked.core.output import notice
 from unpeeked.core.protocol import Protocol
 from unpeeked.core.text import plural
 from unpeeked.data.suites.study106 import StudyTable
+from unpeeked.referee.job import Dataset
+from unpeeked.run.backlog import backlog_of
 from unpeeked.run.config import Config
-from unpeeked.run.counting import backlog_of
-from unpeeked.run.job import Dataset
 from unpeeked.run.plan import Plan, make_plan
 
 

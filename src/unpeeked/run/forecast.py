@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from unpeeked.core.output import notice
 from unpeeked.core.text import plural, printable
-from unpeeked.run.counting import backlog_of
+from unpeeked.run.backlog import backlog_of
 from unpeeked.run.plan import Plan
 from unpeeked.run.runner import count_jobs
 

@@ -15,10 +15,10 @@ from unpeeked.core.metrics import METRICS
 from unpeeked.core.packages import forget_installed
 from unpeeked.core.protocol import EVERY_PROTOCOL, Cores, Deadline, Protocol
 from unpeeked.data.table import Source
+from unpeeked.referee.job import Dataset, Job, Rules
+from unpeeked.results.freshness import Freshness
 from unpeeked.run.config import Config, SideConfig
 from unpeeked.run.datasets import find_sources, load_datasets, metric_for, splits_of
-from unpeeked.run.freshness import Freshness
-from unpeeked.run.job import Dataset, Job, Rules
 from unpeeked.store.provenance import new_run_id
 from unpeeked.systems.catalogue import Catalogue
 from unpeeked.systems.environments.locks import Locks

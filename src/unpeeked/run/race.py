@@ -10,14 +10,14 @@ import pandas as pd
 from unpeeked.compare.registration import RegistrationOutcome
 from unpeeked.compare.runs import runs_from_results
 from unpeeked.data.parquet_file import save_parquet
+from unpeeked.results.publishing import Run, publish, write_tables
+from unpeeked.results.rows import results_and_hand_ins
+from unpeeked.results.stored import describe_run
 from unpeeked.run.compose import config_from_python, named_protocols
 from unpeeked.run.fetching import with_tables_to_run_on
 from unpeeked.run.plan import MAIN, Plan, make_plan
-from unpeeked.run.publishing import Run, publish, write_tables
 from unpeeked.run.registering import rule_on_plan
-from unpeeked.run.results import results_and_hand_ins
 from unpeeked.run.runner import run_missing
-from unpeeked.run.stored import describe_run
 from unpeeked.store.journal import sole_writer
 from unpeeked.store.registrations import latest_registration
 

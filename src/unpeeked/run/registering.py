@@ -12,9 +12,9 @@ from unpeeked.core.digest import digest
 from unpeeked.core.errors import UnpeekedError, hint
 from unpeeked.core.output import notice
 from unpeeked.core.protocol import Selection
-from unpeeked.run.one_table import duel_on_rows
+from unpeeked.results.one_table import duel_on_rows
+from unpeeked.results.stored import StoredRun
 from unpeeked.run.plan import MAIN, Plan
-from unpeeked.run.stored import StoredRun
 from unpeeked.store.records import read_records
 from unpeeked.store.registrations import Registration, latest_registration, save_registration
 

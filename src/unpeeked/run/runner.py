@@ -14,12 +14,12 @@ from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.output import cannot_write, notice
 from unpeeked.core.packages import installed_version
 from unpeeked.core.text import plural, printable
+from unpeeked.referee.job import Job
+from unpeeked.referee.referee import Finished, Referee
+from unpeeked.run.backlog import Backlog, backlog_of
 from unpeeked.run.config import Config
-from unpeeked.run.counting import Backlog, backlog_of
 from unpeeked.run.executors.local import run_locally
-from unpeeked.run.job import Job
 from unpeeked.run.plan import Plan
-from unpeeked.run.referee.referee import Finished, Referee
 from unpeeked.sandbox.core_claims import claimed_pool
 from unpeeked.store.journal import Journal
 from unpeeked.store.predictions import save_predictions

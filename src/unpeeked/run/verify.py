@@ -15,13 +15,13 @@ from unpeeked.core.guarantees import Guarantee
 from unpeeked.core.metrics import METRICS
 from unpeeked.core.output import notice
 from unpeeked.core.protocol import CORRECTED, Cores
-from unpeeked.run.answer_keys import AnswerKey, AnswerKeys
-from unpeeked.run.counting import Backlog
-from unpeeked.run.job import Job
+from unpeeked.referee.job import Job
+from unpeeked.results.answer_keys import AnswerKey, AnswerKeys
+from unpeeked.results.publishing import write_tables
+from unpeeked.results.replay import stopped_at
+from unpeeked.results.rows import planned_row, summarise, tabulate
+from unpeeked.run.backlog import Backlog
 from unpeeked.run.plan import MAIN, Entry, Plan
-from unpeeked.run.publishing import write_tables
-from unpeeked.run.replay import stopped_at
-from unpeeked.run.results import planned_row, summarise, tabulate
 from unpeeked.run.runner import run_jobs
 from unpeeked.store.predictions import load_predictions
 from unpeeked.store.record import Record

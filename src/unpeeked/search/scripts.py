@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from unpeeked.core.errors import UnpeekedError
-from unpeeked.run.job import Rules
-from unpeeked.run.referee.referee import Referee
+from unpeeked.referee.job import Rules
+from unpeeked.referee.referee import Referee
 from unpeeked.sandbox.cores import Share
 from unpeeked.sandbox.messages import Ending, JobSpec, Outcome, SandboxSpec
 from unpeeked.search import commands

@@ -11,11 +11,12 @@ from unpeeked.core.metrics import METRICS, Array
 from unpeeked.data.checks import refuse_unscorable
 from unpeeked.data.splits import hold_out, split_rows
 from unpeeked.data.table import InMemory, as_numbers
+from unpeeked.referee import scoring
+from unpeeked.referee.inside import hand_ins
+from unpeeked.referee.job import Job
+from unpeeked.referee.referee import Referee, status_of
+from unpeeked.referee.tasks import make_task
 from unpeeked.run.datasets import describe
-from unpeeked.run.job import Job
-from unpeeked.run.referee import hand_ins, scoring
-from unpeeked.run.referee.referee import Referee, status_of
-from unpeeked.run.referee.tasks import make_task
 from unpeeked.sandbox.cores import Share
 from unpeeked.search.folders import Files, Killed, write_folder
 from unpeeked.search.graders import Graders

@@ -1,6 +1,5 @@
 """The analyses that a study may import. They are the ones that `unpeeked audit` uses."""
 
-from unpeeked.compare.attribution import shapley
 from unpeeked.compare.board import Board, make_board
 from unpeeked.compare.claims import (
     ClaimRuling,
@@ -11,13 +10,14 @@ from unpeeked.compare.claims import (
     outcome_metrics,
 )
 from unpeeked.compare.clock import clock
-from unpeeked.compare.factorial import Factorial, rows_of
 from unpeeked.compare.intervals import Estimate, mean, paired_bootstrap, rate
 from unpeeked.compare.over_time import runs_by_grace, wins_by_grace
 from unpeeked.compare.paired import change_in_wins, paired_tests
-from unpeeked.compare.selection_bias import chosen_both_ways, selection_bias
 from unpeeked.compare.standings import standings
-from unpeeked.compare.strata import Strata
+from unpeeked.study.attribution import shapley
+from unpeeked.study.factorial import Factorial, rows_of
+from unpeeked.study.selection_bias import chosen_both_ways, selection_bias
+from unpeeked.study.strata import Strata
 
 __all__ = [
     "Board",

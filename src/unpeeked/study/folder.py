@@ -15,13 +15,18 @@ from unpeeked.core.csv_output import unescape_formula, write_csv
 from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.output import write_bytes, write_json
 from unpeeked.report.typesetting import typeset
+from unpeeked.results.rows import (
+    candidates_table,
+    notes_by_key,
+    results_and_hand_ins,
+    results_table,
+)
+from unpeeked.results.stored import describe_run
 from unpeeked.run.compose import compose_config, named_protocols, read_config
 from unpeeked.run.config import Config
 from unpeeked.run.fetching import plan_of_a_study
 from unpeeked.run.plan import MAIN, Plan
-from unpeeked.run.results import candidates_table, notes_by_key, results_and_hand_ins, results_table
 from unpeeked.run.runner import run_missing
-from unpeeked.run.stored import describe_run
 from unpeeked.store.journal import sole_writer
 from unpeeked.study.claims_text import claims_text
 from unpeeked.study.inputs import departures, fingerprint_inputs, in_the_places_of, warn_of_drift

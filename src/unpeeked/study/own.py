@@ -15,8 +15,8 @@ from unpeeked.compare.readers.ours import read_hand_ins
 from unpeeked.core.errors import UnpeekedError, hint
 from unpeeked.core.output import write_json, write_text
 from unpeeked.core.validation import validated
-from unpeeked.run.one_table import duel_on_rows
-from unpeeked.run.stored import StoredRun
+from unpeeked.results.one_table import duel_on_rows
+from unpeeked.results.stored import StoredRun
 from unpeeked.study.folder import Study
 
 # The template's dvc.yaml names the same places.
@@ -67,7 +67,7 @@ class OwnStudy(Study):
         # Matplotlib takes a second to import, and no other stage needs it.
         from unpeeked.report.page import comparison_page
         from unpeeked.report.tables import tables_of
-        from unpeeked.run.publishing import audits_by_protocol
+        from unpeeked.results.publishing import audits_by_protocol
         from unpeeked.run.race import title_of
 
         audits = audits_by_protocol(_RUN, self.runs(), read_hand_ins([_RUN]), self.standards)

@@ -5,8 +5,8 @@ import pytest
 from helpers import contestant, make_job
 
 from unpeeked.core.protocol import Cores
+from unpeeked.referee.referee import Referee
 from unpeeked.run.executors.local import run_locally
-from unpeeked.run.referee.referee import Referee
 from unpeeked.sandbox.cores import make_pool, physical_cores
 from unpeeked.store.provenance import new_run
 

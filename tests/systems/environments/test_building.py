@@ -12,8 +12,8 @@ import pytest
 from helpers import assert_refused, customers, eventually
 
 from unpeeked.core.errors import UnpeekedError
+from unpeeked.referee import sandboxes
 from unpeeked.run.compose import compose_config, compose_sweep
-from unpeeked.run.referee import sandboxes
 from unpeeked.systems.catalogue import Catalogue, SystemConfig
 from unpeeked.systems.environments.building import environment_for
 from unpeeked.systems.environments.locks import SHIPPED, Locks, file_name

@@ -13,10 +13,10 @@ from distributed import Client, Future, KilledWorker, Queue
 
 from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.output import notice
+from unpeeked.referee.job import Job
+from unpeeked.referee.referee import Finished
 from unpeeked.run.executors import node
 from unpeeked.run.executors.connect import Supply
-from unpeeked.run.job import Job
-from unpeeked.run.referee.referee import Finished
 from unpeeked.store.record import Record
 
 # Seldom, since on a workstation the driver and the scheduler take their CPU time from the jobs.

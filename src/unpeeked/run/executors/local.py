@@ -8,8 +8,8 @@ from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 
-from unpeeked.run.job import Job
-from unpeeked.run.referee.referee import Finished, Referee
+from unpeeked.referee.job import Job
+from unpeeked.referee.referee import Finished, Referee
 from unpeeked.sandbox.cores import Pool, Share
 
 

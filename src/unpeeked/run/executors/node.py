@@ -20,9 +20,9 @@ from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.packages import installed_version
 from unpeeked.core.paths import PACKAGE
 from unpeeked.data.table import InMemory, Table
+from unpeeked.referee.job import Job, Rules
+from unpeeked.referee.referee import Referee
 from unpeeked.run.executors.local import run_locally
-from unpeeked.run.job import Job, Rules
-from unpeeked.run.referee.referee import Referee
 from unpeeked.sandbox.core_claims import claim_cores
 from unpeeked.sandbox.cores import make_pool
 from unpeeked.sandbox.doctor import missing_guarantees
@@ -57,7 +57,7 @@ def requirements_for(
 
 def software(packages: set[str]) -> dict[str, str | None]:
     code = hashlib.sha256()
-    for part in ("core", "data", "systems", "sandbox", "store", "run/referee"):
+    for part in ("core", "data", "systems", "sandbox", "store", "referee"):
         for file in sorted((PACKAGE / part).rglob("*.py")):
             code.update(file.read_bytes())
     shared = packages | {"numpy", "pandas", "scipy", "scikit-learn"}

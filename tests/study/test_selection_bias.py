@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from unpeeked.compare.selection_bias import bias_curve, chosen_both_ways, mean_bias
 from unpeeked.core.standards import Standards
+from unpeeked.study.selection_bias import bias_curve, chosen_both_ways, mean_bias
 
 pytestmark = pytest.mark.quick
 

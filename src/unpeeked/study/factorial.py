@@ -6,15 +6,16 @@ from itertools import combinations
 
 import pandas as pd
 
-from unpeeked.compare import attribution, intervals
+from unpeeked.compare import intervals
 from unpeeked.compare.board import Board, make_board
 from unpeeked.compare.paired import change_in_errors, change_in_wins, paired_tests
 from unpeeked.compare.runs import RUN, SPLIT
-from unpeeked.compare.selection_bias import chosen_both_ways
 from unpeeked.compare.standings import friedman, standings
-from unpeeked.compare.strata import Strata
 from unpeeked.core.protocol import CORRECTED, EVERY_PROTOCOL, ORIGINAL, SWITCHES, Cores, Protocol
 from unpeeked.core.standards import Standards
+from unpeeked.study import attribution
+from unpeeked.study.selection_bias import chosen_both_ways
+from unpeeked.study.strata import Strata
 
 
 def rows_of(table: pd.DataFrame, protocol: Protocol) -> pd.DataFrame:

@@ -16,12 +16,13 @@ from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.guarantees import in_force
 from unpeeked.core.paths import PACKAGE
 from unpeeked.data.table import Table
-from unpeeked.run.job import Dataset, Job, Rules
-from unpeeked.run.referee import hand_ins, scoring, task_bytes
-from unpeeked.run.referee.harness import SYSTEM_FOLDER
-from unpeeked.run.referee.imports import imported_versions
-from unpeeked.run.referee.sandboxes import HARNESS, prepare_sandbox
-from unpeeked.run.referee.tasks import Answers, make_task
+from unpeeked.referee import scoring
+from unpeeked.referee.inside import hand_ins, task_bytes
+from unpeeked.referee.inside.harness import SYSTEM_FOLDER
+from unpeeked.referee.inside.imports import imported_versions
+from unpeeked.referee.job import Dataset, Job, Rules
+from unpeeked.referee.sandboxes import HARNESS, prepare_sandbox
+from unpeeked.referee.tasks import Answers, make_task
 from unpeeked.sandbox.client import CannotConfine, Sandbox
 from unpeeked.sandbox.cores import Share
 from unpeeked.sandbox.doctor import explain_refusal

@@ -17,8 +17,8 @@ from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.standards import Standards
 from unpeeked.core.text import plural
 from unpeeked.data.table import as_numbers
-from unpeeked.run.answer_keys import AnswerKey
-from unpeeked.run.stored import Row, StoredRun
+from unpeeked.results.answer_keys import AnswerKey
+from unpeeked.results.stored import Row, StoredRun
 
 # The spread over rows is much the same on every split, so only this many are opened.
 SAMPLED_SPLITS = 5

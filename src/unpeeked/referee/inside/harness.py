@@ -14,8 +14,8 @@ import numpy as np
 import pandas as pd
 
 from unpeeked.core.task import Kind, Task
-from unpeeked.run.referee import hand_ins, task_bytes
-from unpeeked.run.referee.imports import ImportWatch
+from unpeeked.referee.inside import hand_ins, task_bytes
+from unpeeked.referee.inside.imports import ImportWatch
 from unpeeked.sandbox.channel import Channel
 from unpeeked.systems.system import Program
 

@@ -16,10 +16,10 @@ from unpeeked.core.output import write_text
 from unpeeked.core.standards import Standards
 from unpeeked.data.table import Column
 from unpeeked.report.page import comparison_page
-from unpeeked.run.one_table import with_row_pairs
+from unpeeked.results.one_table import with_row_pairs
+from unpeeked.results.predictions_table import predictions_table
+from unpeeked.results.stored import RESULTS, StoredRun
 from unpeeked.run.plan import MAIN
-from unpeeked.run.predictions_table import predictions_table
-from unpeeked.run.stored import RESULTS, StoredRun
 
 
 @dataclass(frozen=True)

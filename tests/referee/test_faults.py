@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from unpeeked.core.metrics import METRICS
 from unpeeked.core.task import Kind
 from unpeeked.data.table import make_table
-from unpeeked.run.referee.scoring import score
-from unpeeked.run.referee.tasks import Answers
+from unpeeked.referee.scoring import score
+from unpeeked.referee.tasks import Answers
 from unpeeked.sandbox.thinning import Kept
 from unpeeked.store.status import Status
 
@@ -58,7 +58,7 @@ def test_a_fault_after_a_hand_in_keeps_the_score_and_is_recorded(race, code, end
 
 def test_a_log_names_no_folder_of_the_installation(race):
     record = race(contestant("np.concatenate([])\nyield right"))
-    assert "<unpeeked>/run/referee/harness.py" in record.log
+    assert "<unpeeked>/referee/inside/harness.py" in record.log
 
 
 @pytest.mark.parametrize(

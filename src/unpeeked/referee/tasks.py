@@ -12,8 +12,8 @@ from unpeeked.core.task import Task
 from unpeeked.data.encoding import class_labels, encode_features
 from unpeeked.data.splits import hold_out, split_rows
 from unpeeked.data.table import Table, is_category
-from unpeeked.run.job import Job
-from unpeeked.run.referee.row_order import secret_order
+from unpeeked.referee.job import Job
+from unpeeked.referee.row_order import secret_order
 from unpeeked.systems.adapters.executable import folder_for
 
 

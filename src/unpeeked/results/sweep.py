@@ -5,7 +5,7 @@ from pathlib import Path
 
 from unpeeked.core.output import write_text
 from unpeeked.report.page import comparison_page
-from unpeeked.run.publishing import Run
+from unpeeked.results.publishing import Run
 
 
 def write_sweep_report(runs: Mapping[tuple[str, ...], Run]) -> Path:

@@ -15,11 +15,11 @@ from unpeeked.core.output import notice, write_json
 from unpeeked.core.standards import Standards
 from unpeeked.core.validation import validated
 from unpeeked.data.table import InMemory, Source
-from unpeeked.run.answer_keys import AnswerKey, AnswerKeys
+from unpeeked.results.answer_keys import AnswerKey, AnswerKeys
+from unpeeked.results.replay import stopped_at
+from unpeeked.results.rows import Planned
 from unpeeked.run.config import Config
 from unpeeked.run.datasets import find_sources
-from unpeeked.run.replay import stopped_at
-from unpeeked.run.results import Planned
 from unpeeked.store.looking_up import records_folder
 from unpeeked.store.predictions import Predictions, load_predictions
 from unpeeked.store.record import Record

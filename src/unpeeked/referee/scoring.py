@@ -10,8 +10,8 @@ import numpy as np
 
 from unpeeked.core.labels import as_float
 from unpeeked.core.metrics import Array
-from unpeeked.run.referee.hand_ins import Received, decode
-from unpeeked.run.referee.tasks import Answers
+from unpeeked.referee.inside.hand_ins import Received, decode
+from unpeeked.referee.tasks import Answers
 from unpeeked.sandbox.thinning import Kept
 from unpeeked.store.predictions import Predictions
 from unpeeked.store.record import ScoredHandIn

@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from unpeeked.run.counting import current_records
+from unpeeked.results.replay import stopped_at
+from unpeeked.run.backlog import current_records
 from unpeeked.run.plan import Entry, Plan
-from unpeeked.run.replay import stopped_at
 from unpeeked.store.record import Record
 from unpeeked.store.records import counted
 

@@ -12,11 +12,11 @@ from unpeeked.core.metrics import METRICS, metric_named
 from unpeeked.core.protocol import Deadline
 from unpeeked.core.text import listed, plural
 from unpeeked.data.checks import about_positive_class, refuse_unscorable
+from unpeeked.results.publishing import Run, publish, write_tables
+from unpeeked.results.replay import may_be_stale, stopped_at
+from unpeeked.results.rows import summarise, tabulate
+from unpeeked.results.stored import ABOUT, Row, StoredRun, describe_run
 from unpeeked.run.config import as_list
-from unpeeked.run.publishing import Run, publish, write_tables
-from unpeeked.run.replay import may_be_stale, stopped_at
-from unpeeked.run.results import summarise, tabulate
-from unpeeked.run.stored import ABOUT, Row, StoredRun, describe_run
 from unpeeked.store.status import Status
 
 

@@ -7,9 +7,9 @@ from itertools import combinations, permutations
 import pandas as pd
 
 from unpeeked.compare import intervals
-from unpeeked.compare.strata import Strata
 from unpeeked.core.protocol import CORRECTED, ORIGINAL, SWITCHES, Protocol
 from unpeeked.core.standards import Standards
+from unpeeked.study.strata import Strata
 
 Outcomes = Mapping[Protocol, pd.Series]
 """For each of the eight cells, one number between 0 and 1 for each data set."""

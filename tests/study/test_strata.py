@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from unpeeked.compare.strata import Strata
 from unpeeked.core.standards import Standards
+from unpeeked.study.strata import Strata
 
 pytestmark = pytest.mark.quick
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from unpeeked.core.errors import UnpeekedError, hint
-from unpeeked.run.stored import Row, StoredRun
+from unpeeked.results.stored import Row, StoredRun
 
 
 def predictions_table(stored: StoredRun, system: str | None, dataset: str | None) -> pd.DataFrame:

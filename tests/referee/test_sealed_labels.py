@@ -9,7 +9,7 @@ from unpeeked.core.protocol import Selection
 from unpeeked.core.task import Kind
 from unpeeked.data.splits import Split, split_rows
 from unpeeked.data.table import make_table
-from unpeeked.run.referee.tasks import make_task
+from unpeeked.referee.tasks import make_task
 from unpeeked.sandbox.wire import HEADER, Frame
 from unpeeked.store.status import Status
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from unpeeked.core.task import Kind, Task
-from unpeeked.run.referee import task_bytes
+from unpeeked.referee.inside import task_bytes
 
 pytestmark = pytest.mark.quick
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from unpeeked.core.errors import UnpeekedError, hint
 from unpeeked.core.output import notice
-from unpeeked.run.job import Job
+from unpeeked.referee.job import Job
 from unpeeked.run.plan import Plan
 from unpeeked.store.record import Record
 from unpeeked.store.records import counted, read_records

@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from unpeeked.compare.attribution import attribute, orders_of_repair
 from unpeeked.compare.intervals import paired_bootstrap
 from unpeeked.core.protocol import EVERY_PROTOCOL
 from unpeeked.core.standards import Standards
+from unpeeked.study.attribution import attribute, orders_of_repair
 
 pytestmark = pytest.mark.quick
 

@@ -6,7 +6,7 @@ import shutil
 from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.guarantees import Guarantee
 from unpeeked.core.paths import PACKAGE
-from unpeeked.run.job import Rules
+from unpeeked.referee.job import Rules
 from unpeeked.sandbox import visible
 from unpeeked.sandbox.client import program_folders
 from unpeeked.sandbox.messages import SandboxSpec
@@ -14,7 +14,7 @@ from unpeeked.systems.environments.building import environment_for
 from unpeeked.systems.installed import package_paths
 from unpeeked.systems.system import System
 
-HARNESS = "unpeeked.run.referee.harness"
+HARNESS = "unpeeked.referee.inside.harness"
 _BOTH = {Guarantee.NO_NETWORK, Guarantee.NO_PRIVILEGES}
 
 

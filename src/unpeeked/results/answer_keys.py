@@ -11,7 +11,7 @@ from unpeeked.core.metrics import Array, Metric
 from unpeeked.data.encoding import Preprocess, class_labels
 from unpeeked.data.splits import Split, split_rows
 from unpeeked.data.table import Source, Table
-from unpeeked.run.referee.tasks import constant_guess, metric_on
+from unpeeked.referee.tasks import constant_guess, metric_on
 from unpeeked.store.record import Record
 
 

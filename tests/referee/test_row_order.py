@@ -13,7 +13,7 @@ from unpeeked.data.files import DataFile
 from unpeeked.data.reading import FileOptions
 from unpeeked.data.roles import Roles, assign_roles
 from unpeeked.data.splits import Split, split_rows
-from unpeeked.run.referee import tasks
+from unpeeked.referee import tasks
 from unpeeked.sandbox.cores import Share, physical_cores
 from unpeeked.search.tables import TableArena
 

@@ -1,0 +1,1 @@
+"""From records to rows: which record counts, replay, scoring again and verifying."""
