@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.task import HandIn, Task
+from unpeeked.core.version import VERSION
 
 if TYPE_CHECKING:
     from unpeeked.compare.audit import Audit
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from unpeeked.run.debugging import make_task
     from unpeeked.run.race import run
 
-__version__ = "0.1.0"
+__version__ = VERSION
 __all__ = [
     "Audit",
     "HandIn",

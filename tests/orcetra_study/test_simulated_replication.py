@@ -21,13 +21,14 @@ from orcetra_study import replication, stages
 from orcetra_study.claims import judge_claims, published_values
 from unpeeked.compare.runs import runs_from_results
 from unpeeked.core.standards import Standards
-from unpeeked.results.rows import candidates_table, results_and_hand_ins
 from unpeeked.run.compose import compose_config, compose_values, named_protocols
+from unpeeked.run.outcome import PlannedRun
 from unpeeked.run.plan import make_plan
 from unpeeked.store.journal import seal
 from unpeeked.store.provenance import new_run, this_machine
 from unpeeked.store.record import FORMAT, Record, ScoredHandIn
 from unpeeked.store.status import Status
+from unpeeked.study.candidates import candidates_table
 from unpeeked.study.tables import describe_tables
 
 STANDARDS = Standards(resamples=500)
@@ -113,10 +114,10 @@ def plan(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def inputs(plan):
-    results, hand_ins = results_and_hand_ins(plan, plan.config.records_folder())
+    results, hand_ins = PlannedRun(plan).tables()
     return {
         "runs": runs_from_results(results),
-        "candidates": candidates_table(plan, plan.config.records_folder()),
+        "candidates": candidates_table(PlannedRun(plan)),
         "hand_ins": hand_ins,
         "tables": describe_tables(plan),
         "logs": None,

@@ -51,6 +51,7 @@ def _of_a_run(
 ) -> Iterator["Finding"]:
     from unpeeked.core.paths import CONF
     from unpeeked.results.stored import StoredRun
+    from unpeeked.run.stored import config_of
 
     if len(words) > 1 or options.records:
         raise UnpeekedError("A run's folder says how it was made. Give nothing but waive= with it.")
@@ -58,7 +59,7 @@ def _of_a_run(
     if run.is_rescored:
         raise UnpeekedError(f"{words[0]} was made by `score`. Verify the original run.")
     with chdir(run.base):
-        yield from _verify(run.config, run.records_folder, CONF, waivers, options, run.folder)
+        yield from _verify(config_of(run), run.records_folder, CONF, waivers, options, run.folder)
 
 
 def _of_the_study(

@@ -2,12 +2,14 @@
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Any, TypeVar, get_args
+from typing import Annotated, Any, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import ErrorDetails
 
 from unpeeked.core.errors import UnpeekedError, hint
+
+Seed = Annotated[int, Field(ge=0, lt=2**31)]
 
 _RANGES = {
     "greater_than": "above {gt:g}",
@@ -35,6 +37,12 @@ def validated(schema: type[Checked], values: Mapping[str, Any]) -> Checked:
         raise UnpeekedError(_explain(faults[0], schema)) from None
     _refuse_booleans_as_numbers(values, settings.model_dump())
     return settings
+
+
+def as_list(value: object) -> list[str]:
+    """For the keys that take one name or a list of them."""
+    values = value if isinstance(value, list) else [value]
+    return [str(item) for item in values if item is not None]
 
 
 def unknown_key(key: str, known: list[str]) -> UnpeekedError:

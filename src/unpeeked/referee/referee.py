@@ -17,9 +17,9 @@ from unpeeked.core.guarantees import in_force
 from unpeeked.core.paths import PACKAGE
 from unpeeked.data.table import Table
 from unpeeked.referee import scoring
+from unpeeked.referee.imported import imported_versions
 from unpeeked.referee.inside import hand_ins, task_bytes
 from unpeeked.referee.inside.harness import SYSTEM_FOLDER
-from unpeeked.referee.inside.imports import imported_versions
 from unpeeked.referee.job import Dataset, Job, Rules
 from unpeeked.referee.sandboxes import HARNESS, prepare_sandbox
 from unpeeked.referee.tasks import Answers, make_task

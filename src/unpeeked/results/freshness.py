@@ -11,7 +11,7 @@ from pathlib import Path
 from unpeeked.core.digest import digest, file_digest
 from unpeeked.core.folders import files_below
 from unpeeked.core.packages import installed_distributions, installed_modules, installed_version
-from unpeeked.referee.inside.imports import ELSEWHERE
+from unpeeked.referee.imported import ELSEWHERE
 from unpeeked.referee.job import Job
 from unpeeked.sandbox.other_runs import outputs_of_runs
 from unpeeked.store.record import Record

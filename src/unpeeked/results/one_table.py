@@ -18,11 +18,13 @@ from unpeeked.core.standards import Standards
 from unpeeked.core.text import plural
 from unpeeked.data.table import as_numbers
 from unpeeked.results.answer_keys import AnswerKey
-from unpeeked.results.stored import Row, StoredRun
+from unpeeked.results.evidence import Evidence
+from unpeeked.results.rows import Row
 
 # The spread over rows is much the same on every split, so only this many are opened.
 SAMPLED_SPLITS = 5
 _MOST_FOR_ALL_PAIRS = 12
+_NAMING_A_ROW = ["key", "run_id", "metric", "deadline"]
 ROWS_NOT_STORED = (
     "There are too few data sets: on a single one the test rows are compared, and these results do "
     "not come with their predictions. Name the folder of an `unpeeked run`. If that is from an "
@@ -34,14 +36,15 @@ class OneTable:
     """`runs` are of one data set, and hold each run once. They come from the `stored` runs."""
 
     def __init__(
-        self, runs: pd.DataFrame, stored: Sequence[StoredRun], standards: Standards
+        self, runs: pd.DataFrame, stored: Sequence[Evidence], standards: Standards
     ) -> None:
         self._runs, self._stored, self._standards = runs, stored, standards
         self._errors = runs.pivot(index=["repeat", "fold"], columns="system", values="error")
+        self._metric = next(iter(runs.metric.dropna()), "")
         self._on_rows = cache(self._measure)
 
     def difference(self, system: str, reference: str) -> RowDifference:
-        metric = next(iter(self._runs.metric.dropna()), "")
+        metric = self._metric
         found = RowDifference(system, reference, self._runs.dataset.iloc[0], metric)
         if obstacle := self._obstacle(system) or self._obstacle(reference):
             return replace(found, obstacle=obstacle)
@@ -68,22 +71,18 @@ class OneTable:
                 ", so the rows cannot be compared. Mend that, and run it again."
             )
         rows = self._rows(system)
-        return "" if rows and all(row.predictions for _, row in rows) else ROWS_NOT_STORED
+        return "" if rows and all(row.record.predictions for _, row in rows) else ROWS_NOT_STORED
 
-    def _rows(self, system: str) -> list[tuple[StoredRun, Row]]:
+    def _rows(self, system: str) -> list[tuple[Evidence, Row]]:
         """In the order of the splits. There are none unless every one is found."""
         runs = self._runs[self._runs.system == system].set_index(["repeat", "fold"])
-        runs = runs.reindex(index=self._errors.index, columns=["key", "run_id", "metric"])
+        runs = runs.reindex(index=self._errors.index, columns=_NAMING_A_ROW)
         names = list(runs.itertuples(index=False, name=None))
         return [self._index[name] for name in names] if set(names) <= set(self._index) else []
 
     @cached_property
-    def _index(self) -> dict[tuple[str, str, str], tuple[StoredRun, Row]]:
-        return {
-            (row.record.key, row.record.provenance.run_id, row.planned.metric): (stored, row)
-            for stored in self._stored
-            for row in stored.rows
-        }
+    def _index(self) -> dict[tuple[str, ...], tuple[Evidence, Row]]:
+        return {_name_of(row): (stored, row) for stored in self._stored for row in stored.rows}
 
     def _check_same_rows(self, system: str, reference: str) -> None:
         for (_, mine), (_, theirs) in zip(self._rows(system), self._rows(reference), strict=True):
@@ -96,15 +95,20 @@ class OneTable:
     def _measure(self, system: str) -> OnRows:
         errors, leaving_out = self._errors[system].to_numpy(), []
         for (stored, row), error in zip(self._rows(system)[:SAMPLED_SPLITS], errors, strict=False):
-            sample = row_sample(stored.answer_key(row), row.planned.metric)
+            sample = row_sample(stored.answer_key(row), self._metric)
             guess = stored.predictions(row).for_metric(sample.metric)
             if guess is None or not math.isclose(sample.error(guess), error, abs_tol=1e-12):
                 raise UnpeekedError(
-                    f"The score of {system} in {stored.folder} is not that of its predictions. "
+                    f"The score of {system} is not that of its predictions in "
+                    f"{stored.records_folder}. "
                     "Check the run with `unpeeked verify`."
                 )
             leaving_out.append(sample.errors_leaving_out(guess))
         return OnRows(errors, leaving_out)
+
+
+def _name_of(row: Row) -> tuple[str, ...]:
+    return row.label.key, row.record.provenance.run_id, row.metric, row.label.protocol.deadline
 
 
 def row_sample(key: AnswerKey, metric: str) -> RowSample:
@@ -116,12 +120,12 @@ def row_sample(key: AnswerKey, metric: str) -> RowSample:
     return RowSample.of(key.truth, key.metric(metric), groups, times)
 
 
-def duel_on_rows(duel: Duel, stored: Sequence[StoredRun]) -> RowDifference:
+def duel_on_rows(duel: Duel, stored: Sequence[Evidence]) -> RowDifference:
     table = OneTable(duel.runs, stored, duel.board.standards)
     return table.difference(duel.system, duel.reference)
 
 
-def with_row_pairs(audit: Audit, stored: StoredRun, standards: Standards) -> Audit:
+def with_row_pairs(audit: Audit, stored: Evidence, standards: Standards) -> Audit:
     """On one table, adds an interval for every pair of a few systems, or for the leader's pairs."""
     ranking = list(audit.systems.system)
     if audit.n_datasets > 1 or len(ranking) < 2:

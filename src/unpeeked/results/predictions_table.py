@@ -4,17 +4,18 @@ import numpy as np
 import pandas as pd
 
 from unpeeked.core.errors import UnpeekedError, hint
-from unpeeked.results.stored import Row, StoredRun
+from unpeeked.results.rows import Row
+from unpeeked.results.stored import StoredRun
 
 
 def predictions_table(stored: StoredRun, system: str | None, dataset: str | None) -> pd.DataFrame:
     rows = stored.rows
     for role, wanted in (("system", system), ("dataset", dataset)):
-        known = dict.fromkeys(getattr(row.planned, role) for row in rows)
+        known = dict.fromkeys(getattr(row.label, role) for row in rows)
         if wanted is not None and wanted not in known:
             raise UnpeekedError(f'The run has no {role} "{wanted}". {hint(wanted, known)}')
-        rows = [row for row in rows if wanted in (None, getattr(row.planned, role))]
-    parts = [_one_run(stored, row) for row in rows if row.score is not None]
+        rows = [row for row in rows if wanted in (None, getattr(row.label, role))]
+    parts = [_one_run(stored, row) for row in rows if row.record.score is not None]
     if not parts:
         raise UnpeekedError("None of these runs has a score, so there are no predictions.")
     return pd.concat(parts, ignore_index=True)
@@ -31,7 +32,9 @@ def _one_run(stored: StoredRun, row: Row) -> pd.DataFrame:
             shares = {
                 f"p_{label}": own for label, own in zip(classes, probabilities.T, strict=True)
             }
-    names = ("dataset", "system", "protocol", "repeat", "fold")
-    columns = {name: getattr(row.planned, name) for name in names}
+    label, split = row.label, row.record.job["split"]
+    columns: dict[str, object]
+    columns = {"dataset": label.dataset, "system": label.system, "protocol": label.protocol_name}
+    columns |= {"repeat": split["repeat"], "fold": split["fold"]}
     columns |= {"row": key.test, "truth": truth, "prediction": guesses, **shares}
     return pd.DataFrame(columns).sort_values("row")

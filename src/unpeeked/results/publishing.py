@@ -9,17 +9,17 @@ import pandas as pd
 
 from unpeeked.compare.audit import Audit, audit_runs
 from unpeeked.compare.readers.ours import HAND_INS, own_format
-from unpeeked.compare.runs import runs_from_results
 from unpeeked.core.csv_output import write_csv
 from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.output import write_text
 from unpeeked.core.standards import Standards
 from unpeeked.data.table import Column
 from unpeeked.report.page import comparison_page
+from unpeeked.results.evidence import Evidence
 from unpeeked.results.one_table import with_row_pairs
 from unpeeked.results.predictions_table import predictions_table
+from unpeeked.results.rows import MAIN
 from unpeeked.results.stored import RESULTS, StoredRun
-from unpeeked.run.plan import MAIN
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Run:
     def predictions(self, system: str | None = None, dataset: str | None = None) -> pd.DataFrame:
         """A row for each test row of each run that has a score, with the true value beside it."""
         stored = StoredRun(self.folder or self.report.parent)
-        in_the_folder = {(row.planned.key, row.predictions) for row in stored.rows}
+        in_the_folder = {(row.label.key, row.record.predictions or "") for row in stored.rows}
         if in_the_folder != set(
             zip(self.results.key, self.results.predictions.fillna(""), strict=True)
         ):
@@ -63,13 +63,12 @@ def write_tables(out: Path, results: pd.DataFrame, hand_ins: pd.DataFrame) -> No
 
 
 def audits_by_protocol(
-    out: Path, all_runs: pd.DataFrame, hand_ins: pd.DataFrame | None, standards: Standards
+    all_runs: pd.DataFrame, hand_ins: pd.DataFrame, evidence: Evidence, standards: Standards
 ) -> dict[str, Audit]:
-    """`out` already holds the results of these runs."""
     audits = {}
     for protocol, runs in all_runs.groupby("protocol", sort=False):
         audit = replace(audit_runs(runs, standards), formats=[own_format(runs)], hand_ins=hand_ins)
-        audits[str(protocol)] = with_row_pairs(audit, StoredRun(out), standards)
+        audits[str(protocol)] = with_row_pairs(audit, evidence, standards)
     return audits
 
 
@@ -77,14 +76,12 @@ def publish(
     out: Path,
     title: str,
     results: pd.DataFrame,
-    hand_ins: pd.DataFrame,
-    standards: Standards,
+    audits: dict[str, Audit],
     *,
     warnings: list[str],
     remarks: Sequence[str] = (),
     columns: Mapping[str, Sequence[Column]] | None = None,
 ) -> Run:
     """Writes the report, on which `remarks` stand before `warnings`."""
-    audits = audits_by_protocol(out, runs_from_results(results), hand_ins, standards)
     write_text(out / "report.html", comparison_page(title, audits, [*remarks, *warnings], columns))
     return Run(results, audits, warnings, None, out / "report.html", folder=out.absolute())

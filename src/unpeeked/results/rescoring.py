@@ -7,16 +7,17 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
+from unpeeked.compare.runs import runs_from_results
 from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.metrics import METRICS, metric_named
 from unpeeked.core.protocol import Deadline
 from unpeeked.core.text import listed, plural
+from unpeeked.core.validation import as_list
 from unpeeked.data.checks import about_positive_class, refuse_unscorable
-from unpeeked.results.publishing import Run, publish, write_tables
+from unpeeked.results.publishing import Run, audits_by_protocol, publish, write_tables
 from unpeeked.results.replay import may_be_stale, stopped_at
-from unpeeked.results.rows import summarise, tabulate
-from unpeeked.results.stored import ABOUT, Row, StoredRun, describe_run
-from unpeeked.run.config import as_list
+from unpeeked.results.rows import Row, summarise, tabulate
+from unpeeked.results.stored import ABOUT, StoredRun, write_about
 from unpeeked.store.status import Status
 
 
@@ -35,23 +36,34 @@ def score(
     remarks: list[str] = []
     if at_s is not None:
         remarks += _about_replay(rows, at_s)
-        rows = [_replayed(row, at_s) for row in rows]
+        rows = [_replayed(row, at_s, needs_predictions=_changes(row, metrics)) for row in rows]
     if metrics:
         _check_kinds(rows, metrics)
-        rows = [_rescored(row, metrics.get(row.planned.kind), stored, remarks) for row in rows]
+        rows = [
+            _rescored(row, metrics[_kind(row)], stored, remarks) if _changes(row, metrics) else row
+            for row in rows
+        ]
         remarks += _about_metrics(rows, metrics)
 
-    summaries = [summarise(row.record) for row in rows]
-    superseded = {row.planned.key: row.superseded for row in rows}
-    results, hand_ins = tabulate([row.planned for row in rows], summaries, superseded)
+    results, hand_ins = tabulate([summarise(row) for row in rows], stored.superseded)
     results["optimised_metric"] = [row.record.job["metric"] for row in rows]
     write_tables(target, results, hand_ins)
     if stored.is_described:
-        config = stored.config.model_copy(update={"records": str(_records_from_base(stored))})
-        describe_run(target, config, stored.base, rescored=True)
+        settings = stored.settings | {"records": str(_records_from_base(stored))}
+        write_about(target, settings, stored.base, rescored=True)
     title = f"{stored.folder.resolve().name}, scored again"
     warnings = list(dict.fromkeys(remarks))
-    return publish(target, title, results, hand_ins, stored.standards, warnings=warnings)
+    runs = runs_from_results(results)
+    audits = audits_by_protocol(runs, hand_ins, stored.with_rows(rows), stored.standards)
+    return publish(target, title, results, audits, warnings=warnings)
+
+
+def _kind(row: Row) -> str:
+    return METRICS[row.metric].kind
+
+
+def _changes(row: Row, metrics: dict[str, str]) -> bool:
+    return metrics.get(_kind(row), row.metric) != row.metric
 
 
 def _records_from_base(stored: StoredRun) -> Path:
@@ -77,7 +89,7 @@ def _metrics_by_kind(names: list[str]) -> dict[str, str]:
 
 
 def _check_kinds(rows: list[Row], metrics: dict[str, str]) -> None:
-    kinds = {row.planned.kind for row in rows}
+    kinds = {_kind(row) for row in rows}
     for kind, name in metrics.items():
         if kind not in kinds:
             fitting = listed((n for n, own in METRICS.items() if own.kind in kinds), most=20)
@@ -85,7 +97,7 @@ def _check_kinds(rows: list[Row], metrics: dict[str, str]) -> None:
 
 
 def _about_replay(rows: list[Row], at_s: float) -> Iterator[str]:
-    allowed_s = min(row.planned.replayed_at_s or row.record.job["limit_s"] for row in rows)
+    allowed_s = min(row.label.replayed_at_s or row.record.job["limit_s"] for row in rows)
     if not 0 < at_s <= allowed_s:
         raise UnpeekedError(
             f"--at is {at_s:g} s, and the jobs were allowed {allowed_s:g} s. Give a time above 0 "
@@ -95,44 +107,42 @@ def _about_replay(rows: list[Row], at_s: float) -> Iterator[str]:
         f"These are the results if every job had been stopped at {at_s:g} s. Each system had "
         "planned for its whole budget."
     )
-    if stale := Counter(row.planned.system for row in rows if may_be_stale(row.record, at_s)):
+    if stale := Counter(row.label.system for row in rows if may_be_stale(row.record, at_s)):
         yield (
             f"Some hand-ins of {listed(stale)} were thinned out near that time, so "
             f"{plural(stale.total(), 'run')} may be scored on a slightly earlier one."
         )
 
 
-def _replayed(row: Row, at_s: float) -> Row:
-    planned = row.planned
-    # Its name must not pass for that of a protocol whose deadline was not enforced.
-    suffix = "+replayed" if planned.deadline == Deadline.COOPERATIVE else ""
-    planned = replace(
-        planned,
-        protocol=planned.protocol + suffix,
-        deadline=Deadline.EXTERNAL.value,
-        grace_s=max(0.0, at_s - planned.budget_s),
-        replayed_at_s=at_s,
-    )
-    return replace(row, planned=planned, record=stopped_at(row.record, at_s))
-
-
-def _rescored(row: Row, name: str | None, stored: StoredRun, remarks: list[str]) -> Row:
-    record = row.record
-    if name is None or name == row.planned.metric:
-        return row
-    if record.hand_ins and not record.predictions and row.predictions:
+def _replayed(row: Row, at_s: float, needs_predictions: bool) -> Row:
+    label, record = row.label, stopped_at(row.record, at_s)
+    if needs_predictions and record.hand_ins and row.record.predictions and not record.predictions:
         raise UnpeekedError(
-            f"At that time an earlier hand-in of {row.planned.system} on {row.planned.dataset} "
+            f"At that time an earlier hand-in of {label.system} on {label.dataset} "
             "counts, and only its score is stored. Leave out --metric or --at."
         )
+    # Its name must not pass for that of a protocol whose deadline was not enforced.
+    suffix = "+replayed" if label.protocol.deadline is Deadline.COOPERATIVE else ""
+    label = replace(
+        label,
+        protocol_name=label.protocol_name + suffix,
+        protocol=replace(label.protocol, deadline=Deadline.EXTERNAL),
+        grace_s=max(0.0, at_s - record.job["budget_s"]),
+        replayed_at_s=at_s,
+    )
+    return Row(label, record, row.metric)
+
+
+def _rescored(row: Row, name: str, stored: StoredRun, remarks: list[str]) -> Row:
+    record = row.record
     kept = stored.predictions(row) if record.status is Status.OK or record.predictions else None
     key = stored.answer_key(row)
     metric = key.metric(name)
     try:
         refuse_unscorable(key.table, key.test, name)
     except UnpeekedError as problem:
-        raise UnpeekedError(f"{row.planned.dataset}: {problem}") from None
-    remarks += [f"{row.planned.dataset}: {own}." for own in about_positive_class(key.table, name)]
+        raise UnpeekedError(f"{row.label.dataset}: {problem}") from None
+    remarks += [f"{row.label.dataset}: {own}." for own in about_positive_class(key.table, name)]
     record = replace(record, constant_score=key.constant_score(name), score=None, hand_ins=())
     if kept:
         guess = kept.for_metric(metric)
@@ -149,11 +159,11 @@ def _rescored(row: Row, name: str | None, stored: StoredRun, remarks: list[str])
             record = replace(
                 record, status=Status.OK, message=message, score=value, hand_ins=(last,)
             )
-    return replace(row, planned=replace(row.planned, metric=name), record=record)
+    return Row(row.label, record, name)
 
 
 def _about_metrics(rows: list[Row], metrics: dict[str, str]) -> Iterator[str]:
-    changes = {(row.record.job["metric"], row.planned.metric) for row in rows}
+    changes = {(row.record.job["metric"], row.metric) for row in rows}
     for optimised, scored in sorted(changes):
         if optimised != scored:
             yield (
@@ -163,6 +173,6 @@ def _about_metrics(rows: list[Row], metrics: dict[str, str]) -> Iterator[str]:
             )
         elif scored not in metrics.values():
             yield f"The tables of the other kind keep their metric, {scored}."
-    lacking = (row.planned.system for row in rows if row.record.status is Status.NO_PROBABILITIES)
+    lacking = (row.label.system for row in rows if row.record.status is Status.NO_PROBABILITIES)
     if systems := sorted(set(lacking)):
         yield f"{listed(systems)} handed in no probabilities, and loses wherever they are needed."

@@ -1,1 +1,1 @@
-"""From a configuration to a plan of jobs, and from their records to a report."""
+"""From a configuration to a plan, and from the plan to a record of each job."""

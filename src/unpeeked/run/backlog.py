@@ -7,9 +7,10 @@ from pathlib import Path
 from unpeeked.core.errors import UnpeekedError, hint
 from unpeeked.core.output import notice
 from unpeeked.referee.job import Job
+from unpeeked.results.counting import counted
 from unpeeked.run.plan import Plan
 from unpeeked.store.record import Record
-from unpeeked.store.records import counted, read_records
+from unpeeked.store.records import read_records
 
 FAILED = "failed"
 

@@ -4,22 +4,20 @@ from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from unpeeked.core.errors import UnpeekedError, choose
 from unpeeked.core.guarantees import EVERY_GUARANTEE, Guarantee
 from unpeeked.core.protocol import Cores, Deadline, Protocol, Selection
 from unpeeked.core.standards import Standards, Supersede
-from unpeeked.core.validation import Schema
+from unpeeked.core.validation import Schema, Seed, as_list
 from unpeeked.data.encoding import Preprocess
+from unpeeked.data.sources import TableSettings
 from unpeeked.systems.catalogue import SystemConfig
 
 BOTH = "both"
 
-Seed = Annotated[int, Field(ge=0, lt=2**31)]
 Share = Annotated[float, Field(gt=0, lt=1)]
-# Hydra reads a column called `True` as a boolean.
-Name = Annotated[str, BeforeValidator(lambda name: str(name) if isinstance(name, bool) else name)]
 
 
 class ProtocolConfig(Schema):
@@ -33,14 +31,6 @@ class ProtocolConfig(Schema):
         deadlines = [choice for choice in Deadline if self.deadline in (choice, BOTH)]
         cores = [choice for choice in Cores if self.cores in (choice, BOTH)]
         return [Protocol(*switches) for switches in product(selections, deadlines, cores)]
-
-
-class SuiteConfig(Schema):
-    name: str
-    catalogue: str
-    tables: list[str] = Field(default_factory=list)
-    subset: int | None = None
-    subset_seed: Seed = 0
 
 
 class ExecutorConfig(Schema):
@@ -64,26 +54,13 @@ class SideConfig(Schema):
     budget_s: PositiveFloat | None = None
 
 
-class Config(Schema):
+class Config(TableSettings):
     protocol: ProtocolConfig
     beside: list[str]
     side: dict[str, SideConfig | None] | None = None
     replay: bool = False
 
-    suite: SuiteConfig | None = None
-    data: Any = None
-    target: Any = None
-    kind: str | None = None
-    group: Name | None = None
-    time: Name | None = None
-    drop: list[Name] = Field(default_factory=list)
-    categorical: list[Name] = Field(default_factory=list)
-    decimal: Literal["point", "comma"] | None = None
-    encoding: str | None = None
-    sheet: str | None = None
-    download_timeout_s: PositiveFloat
     preprocess: Preprocess
-    metric: Any = None
     test_share: Share
     validation_share: Share
     split_seed: Seed
@@ -139,9 +116,3 @@ class Config(Schema):
 
     def locks_folder(self) -> Path:
         return Path(self.locks or Path(self.out, "locks")).expanduser()
-
-
-def as_list(value: object) -> list[str]:
-    """For the keys that take one name or a list of them."""
-    values = value if isinstance(value, list) else [value]
-    return [str(item) for item in values if item is not None]

@@ -1,25 +1,23 @@
-"""Finds the tables that a configuration names, checks them and takes their fingerprints."""
+"""Checks the tables that a configuration names, and takes their fingerprints."""
 
 import dataclasses
 from collections import Counter
 from itertools import product
 
-from unpeeked.core.errors import UnpeekedError, choose
+from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.metrics import DEFAULT_METRIC, METRICS, metric_named
 from unpeeked.core.task import Kind
+from unpeeked.core.validation import as_list
 from unpeeked.data.checks import inspect
 from unpeeked.data.encoding import PUBLISHED_FEWEST_ROWS, Preprocess
-from unpeeked.data.files import DataFile, names_several_files, table_files
-from unpeeked.data.openml_source import OpenML, openml_sources
-from unpeeked.data.reading import DECIMAL_MARKS, FileOptions
-from unpeeked.data.roles import Roles
+from unpeeked.data.openml_source import OpenML
+from unpeeked.data.sources import names_one_table
 from unpeeked.data.splits import Split
-from unpeeked.data.suites import suite_sources
 from unpeeked.data.suites.embedded import Embedded
 from unpeeked.data.suites.study106 import StudyTable
 from unpeeked.data.table import Source, Table
 from unpeeked.referee.job import Dataset
-from unpeeked.run.config import Config, as_list
+from unpeeked.run.config import Config
 
 
 def load_datasets(
@@ -86,56 +84,12 @@ def metric_for(config: Config, name: str, kind: Kind) -> str:
     fitting = [metric.name for metric in asked if metric.kind is kind]
     if len(fitting) > 1:
         raise UnpeekedError(f"metric= names several for {kind}. Keep one, or use --multirun.")
-    if asked and not fitting and _names_one_table(config):
+    if asked and not fitting and names_one_table(config):
         choices = ", ".join(known for known, metric in METRICS.items() if metric.kind is kind)
         raise UnpeekedError(
             f"{name} is a {kind} task, which {asked[0].name} cannot score. Use {choices}."
         )
     return fitting[0] if fitting else DEFAULT_METRIC[kind]
-
-
-def find_sources(config: Config) -> list[Source]:
-    data, targets = as_list(config.data), as_list(config.target)
-    if not data:
-        if config.suite is None:
-            raise UnpeekedError("No data was named. Add data=FILE target=COLUMN, or suite=smoke.")
-        if stray := [k for k in ("target", "group", "time", "drop", "kind") if getattr(config, k)]:
-            raise UnpeekedError(f"{stray[0]}= goes with data=, and a suite has its own. Remove it.")
-        suite, timeout_s = config.suite, config.download_timeout_s
-        return list(
-            suite_sources(suite.catalogue, suite.tables, suite.subset, suite.subset_seed, timeout_s)
-        )
-    if config.suite is not None:
-        raise UnpeekedError(
-            "data= and suite= both name data. Keep one; '~suite' removes a default suite."
-        )
-    if len(targets) not in (0, 1, len(data)):
-        raise UnpeekedError(
-            f"There are {len(targets)} targets for {len(data)} tables. Give one, or one each."
-        )
-    options = FileOptions(DECIMAL_MARKS.get(config.decimal or ""), config.encoding, config.sheet)
-    sources: list[Source] = []
-    for index, name in enumerate(data):
-        roles = _roles(config, targets[index % len(targets)] if targets else None)
-        if name.startswith(("openml:", "openml-task:", "openml-suite:")):
-            sources += openml_sources(name, roles, config.download_timeout_s)
-        else:
-            sources += [DataFile(path, roles, options) for path in table_files(name)]
-    return sources
-
-
-def _names_one_table(config: Config) -> bool:
-    first, *others = as_list(config.data) or [""]
-    return bool(first) and not others and not names_several_files(first)
-
-
-def _roles(config: Config, target: str | None) -> Roles:
-    asked = {metric_named(name).kind for name in as_list(config.metric)}
-    implied = asked.pop() if len(asked) == 1 and _names_one_table(config) else None
-    kind = choose(Kind, config.kind, "kind") if config.kind else implied
-    return Roles(
-        target, kind, config.group, config.time, tuple(config.drop), tuple(config.categorical)
-    )
 
 
 def _as_catalogued(source: StudyTable) -> Dataset:

@@ -12,13 +12,13 @@ from unpeeked.core.protocol import Cores, Protocol
 from unpeeked.core.task import Task
 from unpeeked.core.text import printable_lines
 from unpeeked.data.parquet_file import save_parquet
+from unpeeked.data.sources import find_sources
 from unpeeked.referee import tasks
 from unpeeked.referee.job import Job
 from unpeeked.referee.referee import Referee, without_local_paths
 from unpeeked.report.records import outcome_line
 from unpeeked.run.compose import config_from_python, named_protocols
 from unpeeked.run.config import Config
-from unpeeked.run.datasets import find_sources
 from unpeeked.run.plan import catalogue_of, find_systems, make_plan, private_paths, rules_of
 from unpeeked.run.runner import check_systems
 from unpeeked.sandbox.core_claims import claimed_pool

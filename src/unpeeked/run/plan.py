@@ -14,17 +14,17 @@ from unpeeked.core.errors import UnpeekedError, hint
 from unpeeked.core.metrics import METRICS
 from unpeeked.core.packages import forget_installed
 from unpeeked.core.protocol import EVERY_PROTOCOL, Cores, Deadline, Protocol
+from unpeeked.data.sources import find_sources
 from unpeeked.data.table import Source
 from unpeeked.referee.job import Dataset, Job, Rules
 from unpeeked.results.freshness import Freshness
+from unpeeked.results.rows import MAIN, Label
 from unpeeked.run.config import Config, SideConfig
-from unpeeked.run.datasets import find_sources, load_datasets, metric_for, splits_of
+from unpeeked.run.datasets import load_datasets, metric_for, splits_of
 from unpeeked.store.provenance import new_run_id
 from unpeeked.systems.catalogue import Catalogue
 from unpeeked.systems.environments.locks import Locks
 from unpeeked.systems.system import System
-
-MAIN = "main"
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +57,21 @@ class Plan:
 
     def datasets(self) -> list[Dataset]:
         return list({entry.job.dataset.name: entry.job.dataset for entry in self.entries}.values())
+
+    def labels(self) -> list[Label]:
+        return [
+            Label(
+                key=entry.job.key,
+                experiment=entry.experiment,
+                dataset=entry.job.dataset.name,
+                system=entry.job.system.name,
+                protocol_name=self.protocol_names[entry.protocol],
+                protocol=entry.protocol,
+                grace_s=entry.job.rules.grace_s,
+                replayed_at_s=entry.replayed_at_s,
+            )
+            for entry in self.entries
+        ]
 
     def warnings(self) -> list[str]:
         about = [f"{d.name}: {warning}." for d in self.datasets() for warning in d.warnings]

@@ -10,14 +10,15 @@ import pandas as pd
 from unpeeked.compare.registration import RegistrationOutcome
 from unpeeked.compare.runs import runs_from_results
 from unpeeked.data.parquet_file import save_parquet
-from unpeeked.results.publishing import Run, publish, write_tables
-from unpeeked.results.rows import results_and_hand_ins
-from unpeeked.results.stored import describe_run
+from unpeeked.results.publishing import Run, audits_by_protocol, publish, write_tables
+from unpeeked.results.rows import MAIN
 from unpeeked.run.compose import config_from_python, named_protocols
 from unpeeked.run.fetching import with_tables_to_run_on
-from unpeeked.run.plan import MAIN, Plan, make_plan
+from unpeeked.run.outcome import PlannedRun
+from unpeeked.run.plan import Plan, make_plan
 from unpeeked.run.registering import rule_on_plan
 from unpeeked.run.runner import run_missing
+from unpeeked.run.stored import save_config
 from unpeeked.store.journal import sole_writer
 from unpeeked.store.registrations import latest_registration
 
@@ -39,17 +40,18 @@ def run_plan(plan: Plan, rerun: Sequence[str] = ()) -> Run:
     registration = latest_registration(out)
     with sole_writer(folder):
         run_missing(plan, folder, rerun)
-        results, hand_ins = results_and_hand_ins(plan, folder)
+        outcome = PlannedRun(plan)
+        results, hand_ins = outcome.tables()
         write_tables(out, results, hand_ins)
-        describe_run(out, config, Path.cwd())
+        save_config(out, config)
         results = results[results.experiment == MAIN]
-        ruling = registration and rule_on_plan(registration, plan, runs_from_results(results))
+        runs = runs_from_results(results)
+        ruling = registration and rule_on_plan(registration, plan, runs, outcome)
         done = publish(
             out,
             title_of(plan),
             results,
-            hand_ins,
-            config.analysis,
+            audits_by_protocol(runs, hand_ins, outcome, config.analysis),
             warnings=plan.warnings(),
             remarks=[*([str(ruling)] if ruling else []), *_about_superseded(plan, results)],
             columns={own.name: own.columns for own in plan.datasets() if own.columns},

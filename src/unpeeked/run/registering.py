@@ -12,9 +12,10 @@ from unpeeked.core.digest import digest
 from unpeeked.core.errors import UnpeekedError, hint
 from unpeeked.core.output import notice
 from unpeeked.core.protocol import Selection
+from unpeeked.results.evidence import Evidence
 from unpeeked.results.one_table import duel_on_rows
-from unpeeked.results.stored import StoredRun
-from unpeeked.run.plan import MAIN, Plan
+from unpeeked.results.rows import MAIN
+from unpeeked.run.plan import Plan
 from unpeeked.store.records import read_records
 from unpeeked.store.registrations import Registration, latest_registration, save_registration
 
@@ -52,10 +53,11 @@ def register(plan: Plan, system: str, reference: str, bar: float) -> Registratio
     return registration
 
 
-def rule_on_plan(registration: Registration, plan: Plan, runs: pd.DataFrame) -> RegistrationRuling:
+def rule_on_plan(
+    registration: Registration, plan: Plan, runs: pd.DataFrame, evidence: Evidence
+) -> RegistrationRuling:
     terms = terms_of(plan, registration.system, registration.reference)
-    stored = [StoredRun(Path(plan.config.out))]
-    return rule_on(registration, terms, runs, lambda duel: duel_on_rows(duel, stored))
+    return rule_on(registration, terms, runs, lambda duel: duel_on_rows(duel, [evidence]))
 
 
 def terms_of(plan: Plan, system: str, reference: str) -> dict[str, Any]:

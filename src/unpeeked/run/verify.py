@@ -17,15 +17,16 @@ from unpeeked.core.output import notice
 from unpeeked.core.protocol import CORRECTED, Cores
 from unpeeked.referee.job import Job
 from unpeeked.results.answer_keys import AnswerKey, AnswerKeys
+from unpeeked.results.counting import counted
 from unpeeked.results.publishing import write_tables
 from unpeeked.results.replay import stopped_at
-from unpeeked.results.rows import planned_row, summarise, tabulate
+from unpeeked.results.rows import MAIN, Row, summarise, tabulate
 from unpeeked.run.backlog import Backlog
-from unpeeked.run.plan import MAIN, Entry, Plan
+from unpeeked.run.plan import Entry, Plan
 from unpeeked.run.runner import run_jobs
 from unpeeked.store.predictions import load_predictions
 from unpeeked.store.record import Record
-from unpeeked.store.records import counted, read_records
+from unpeeked.store.records import read_records
 from unpeeked.store.status import Status
 
 Records = Mapping[str, Record]
@@ -161,10 +162,9 @@ def against_results(
     plan: Plan, stored: Records, superseded: Mapping[str, int], out: Path
 ) -> Finding:
     """People read the CSV files and not the records, so those are written again and compared."""
-    summaries = [summarise(_record_of(entry, stored)) for entry in plan.entries]
-    planned = [planned_row(entry, plan) for entry in plan.entries]
+    summaries = [summarise(Row.of(stored[label.key], label)) for label in plan.labels()]
     with tempfile.TemporaryDirectory(prefix="unpeeked-verify-") as scratch:
-        write_tables(Path(scratch), *tabulate(planned, summaries, superseded))
+        write_tables(Path(scratch), *tabulate(summaries, superseded))
         for written in sorted(Path(scratch).iterdir()):
             found = out / written.name
             if not found.is_file() or _lines(found) != _lines(written):

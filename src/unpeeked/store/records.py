@@ -1,19 +1,14 @@
-"""A folder of records, one file a run, and the rule for two records of one job."""
+"""A folder of records, with one file for each run."""
 
-from collections import Counter
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NamedTuple, TypeVar
 
 from pydantic import ValidationError
 
 from unpeeked.core.digest import digest
 from unpeeked.core.errors import UnpeekedError
-from unpeeked.core.standards import Supersede
 from unpeeked.store.journal import read_entries
 from unpeeked.store.record import FORMAT, Record
-
-Kept = TypeVar("Kept")
 
 
 def read_records(folder: Path, notice: Callable[[str], None]) -> Iterator[Record]:
@@ -33,40 +28,3 @@ def read_records(folder: Path, notice: Callable[[str], None]) -> Iterator[Record
                     f"{complaint} (its key is not that of its job). Restore the file."
                 )
             yield record
-
-
-def counted(
-    records: Iterator[Record],
-    keys: Container[str],
-    rule: Supersede,
-    keep: Callable[[Record], Kept],
-) -> tuple[dict[str, Kept], dict[str, int]]:
-    """What `keep` takes from the record that counts for each key, and how many it superseded."""
-    chosen: dict[str, Kept] = {}
-    claims: dict[str, _Claim] = {}
-    results: Counter[str] = Counter()
-    for record in records:
-        if record.key not in keys:
-            continue
-        results[record.key] += not record.is_set_up_fault
-        claim = _Claim(not record.is_set_up_fault, record.rerun, record.started_at)
-        if record.key not in claims or claim.beats(claims[record.key], rule):
-            chosen[record.key], claims[record.key] = keep(record), claim
-    return chosen, {key: count - 1 for key, count in results.items() if count > 1}
-
-
-class _Claim(NamedTuple):
-    is_result: bool
-    is_rerun: bool
-    started_at: str
-
-    def beats(self, other: "_Claim", rule: Supersede) -> bool:
-        """A result beats a fault of the set-up, and a rerun beats whatever came before it."""
-        if self.is_result != other.is_result:
-            return self.is_result
-        is_later = self.started_at >= other.started_at
-        if rule is Supersede.LAST or not self.is_result:
-            return is_later
-        if self.is_rerun != other.is_rerun:
-            return self.is_rerun
-        return is_later == self.is_rerun

@@ -15,19 +15,16 @@ from unpeeked.core.csv_output import unescape_formula, write_csv
 from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.output import write_bytes, write_json
 from unpeeked.report.typesetting import typeset
-from unpeeked.results.rows import (
-    candidates_table,
-    notes_by_key,
-    results_and_hand_ins,
-    results_table,
-)
-from unpeeked.results.stored import describe_run
+from unpeeked.results.rows import MAIN
 from unpeeked.run.compose import compose_config, named_protocols, read_config
 from unpeeked.run.config import Config
 from unpeeked.run.fetching import plan_of_a_study
-from unpeeked.run.plan import MAIN, Plan
+from unpeeked.run.outcome import PlannedRun
+from unpeeked.run.plan import Plan
 from unpeeked.run.runner import run_missing
+from unpeeked.run.stored import save_config
 from unpeeked.store.journal import sole_writer
+from unpeeked.study.candidates import candidates_table
 from unpeeked.study.claims_text import claims_text
 from unpeeked.study.inputs import departures, fingerprint_inputs, in_the_places_of, warn_of_drift
 from unpeeked.study.tables import describe_tables
@@ -92,32 +89,33 @@ class Study:
         folder = self._config.records_folder()
         with sole_writer(folder):
             run_missing(self._plan, folder)
-            results, hand_ins = results_and_hand_ins(self._plan, folder)
+            results, hand_ins = self._outcome.tables()
             write_csv(_RESULTS.with_name(HAND_INS), hand_ins)
             described = self._config.model_copy(update={"records": str(folder)})
-            describe_run(_RESULTS.parent, described, Path.cwd())
+            save_config(_RESULTS.parent, described)
             write_csv(_RESULTS, results[results.experiment == MAIN])
             write_csv(_SIDE_RESULTS, results[results.experiment != MAIN])
             write_csv(_CANDIDATES, self.candidates())
 
     def runs(self) -> pd.DataFrame:
         """The runs table, straight from the records."""
-        results = results_table(self._plan, self._config.records_folder())
+        results = self._outcome.tables()[0]
         if missing := len(self._plan.entries) - len(results):
             raise UnpeekedError(f"{missing} runs have no record yet. Run `dvc repro` to make them.")
         return runs_from_results(results)
 
     def candidates(self) -> pd.DataFrame:
         """A row for each candidate of the systems that hand in every one."""
-        return candidates_table(self._plan, self._config.records_folder())
+        return candidates_table(self._outcome)
 
     def hand_ins(self) -> pd.DataFrame:
         """The time and the score of each hand-in, with the key of its job."""
-        return results_and_hand_ins(self._plan, self._config.records_folder())[1]
+        return self._outcome.tables()[1]
 
     def notes(self) -> dict[str, dict[str, Any]]:
         """What each job noted with its last hand-in, by the key of the job."""
-        return notes_by_key(self._plan, self._config.records_folder())
+        noted = self._outcome.from_each_row(lambda row: (row.label, row.record.notes))
+        return {label.key: notes for label, notes in noted if label.replayed_at_s is None}
 
     def tables(self) -> pd.DataFrame:
         """Each table's `dataset`, `kind` and `rows`, and its `logged_id` if the logs have it."""
@@ -159,6 +157,10 @@ class Study:
     def print_claims(self) -> None:
         print(claims_text(_claims()))
         print(f"The paper: {_PDF.resolve()}")
+
+    @property
+    def _outcome(self) -> PlannedRun:
+        return PlannedRun(self._plan)
 
     @cached_property
     def _plan(self) -> Plan:

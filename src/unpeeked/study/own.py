@@ -11,17 +11,14 @@ import yaml
 from unpeeked.compare.audit import Audit
 from unpeeked.compare.claims import claim_entry, outcome_metrics
 from unpeeked.compare.own_claims import Claim, Judge
-from unpeeked.compare.readers.ours import read_hand_ins
 from unpeeked.core.errors import UnpeekedError, hint
 from unpeeked.core.output import write_json, write_text
 from unpeeked.core.validation import validated
 from unpeeked.results.one_table import duel_on_rows
-from unpeeked.results.stored import StoredRun
 from unpeeked.study.folder import Study
 
 # The template's dvc.yaml names the same places.
 CLAIMS = Path("claims.yaml")
-_RUN = Path("data")
 _REPORT = Path("paper/report.html")
 _CONTENTS = Path("data/contents.json")
 
@@ -70,7 +67,7 @@ class OwnStudy(Study):
         from unpeeked.results.publishing import audits_by_protocol
         from unpeeked.run.race import title_of
 
-        audits = audits_by_protocol(_RUN, self.runs(), read_hand_ins([_RUN]), self.standards)
+        audits = audits_by_protocol(self.runs(), self.hand_ins(), self._outcome, self.standards)
         (audit,) = audits.values()
         entries, tables = self._judge(audit), list(tables_of(audit))
         findings = {table.name: table.data for table in tables}
@@ -87,7 +84,7 @@ class OwnStudy(Study):
         write_text(_REPORT, comparison_page(title_of(self._plan), audits, self._plan.warnings()))
 
     def _judge(self, audit: Audit) -> list[dict[str, Any]]:
-        stored, claims = [StoredRun(_RUN)], self._claims()
+        stored, claims = [self._outcome], self._claims()
         judge = Judge(audit, self.standards, lambda duel: duel_on_rows(duel, stored))
         rulings = judge.rulings(list(claims.values()))
         return [

@@ -3,10 +3,10 @@
 import pandas as pd
 
 from unpeeked.data.openml_source import OpenML
+from unpeeked.data.sources import SuiteConfig
 from unpeeked.data.suites import OPENML_513
 from unpeeked.data.suites.study106 import StudyTable
 from unpeeked.referee.job import Dataset
-from unpeeked.run.config import SuiteConfig
 from unpeeked.run.plan import Plan
 
 

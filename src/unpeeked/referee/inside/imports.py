@@ -1,16 +1,14 @@
-"""Which libraries a job imported: seen inside the sandbox, and given their versions outside."""
+"""Watches which libraries a job imports."""
 
 import json
 import os
 import sys
 from importlib.machinery import PathFinder
 
-from unpeeked.core.packages import distributions_in
 from unpeeked.sandbox.channel import Channel
 
 # These confine the job, and have no part in its result.
 _OUR_OWN = ("unpeeked", "psutil", "pyseccomp", "_virtualenv", "_distutils_hack")
-ELSEWHERE = " (not the installed one)"
 
 
 class ImportWatch:
@@ -59,20 +57,3 @@ def _library_folders() -> dict[str, str]:
         elif path := list(names.get("__path__", ())):
             folders[name] = os.path.dirname(path[0])
     return folders
-
-
-def imported_versions(
-    report: str, import_path: list[str], exposed: tuple[str, ...]
-) -> dict[str, str]:
-    """From the job's report, which is not trusted: only folders that it was shown are read."""
-    try:
-        folders = {str(name): str(folder) for name, folder in json.loads(report or "{}").items()}
-    except (ValueError, AttributeError, RecursionError):
-        return {"(unreadable report)": "unknown"}
-    versions = {}
-    for module, folder in folders.items():
-        is_installed = folder in import_path
-        if is_installed or any(os.path.normpath(folder + "/").startswith(p) for p in exposed):
-            for name, version in distributions_in(folder).get(module, []):
-                versions[name if is_installed else name + ELSEWHERE] = version
-    return dict(sorted(versions.items()))

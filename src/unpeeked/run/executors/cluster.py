@@ -16,7 +16,7 @@ from unpeeked.core.output import notice
 from unpeeked.referee.job import Job
 from unpeeked.referee.referee import Finished
 from unpeeked.run.executors import node
-from unpeeked.run.executors.connect import Supply
+from unpeeked.run.executors.scheduling import Supply
 from unpeeked.store.record import Record
 
 # Seldom, since on a workstation the driver and the scheduler take their CPU time from the jobs.

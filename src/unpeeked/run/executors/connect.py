@@ -1,33 +1,18 @@
 """Reaches a Dask scheduler: an existing one, a local one, or one whose workers SLURM starts."""
 
 import logging
-import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 
 import dask.config
 from distributed import Client, LocalCluster
 
 from unpeeked.core.errors import UnpeekedError
 from unpeeked.run.config import Config
+from unpeeked.run.executors.scheduling import LOOPBACK, NO_DASHBOARD, QUIET, Supply
+from unpeeked.run.executors.slurm import start_on_slurm
 from unpeeked.sandbox.core_claims import usable_cores
 from unpeeked.sandbox.cores import make_pool
-
-LOOPBACK = "127.0.0.1"
-# Dask serves health checks over HTTP even with its dashboard off, by default on every interface.
-NO_DASHBOARD = {"dashboard": False, "dashboard_address": f"{LOOPBACK}:0"}
-# Dask watches itself many times a second, on the cores where jobs are being timed.
-QUIET = {"distributed.worker.profile.enabled": False, "distributed.admin.tick.interval": "1s"}
-
-
-@dataclass(frozen=True)
-class Supply:
-    """What is known of the nodes that may still join. By default, anyone may start one."""
-
-    most_nodes: float = math.inf
-    # Given the number of refused nodes, says why no other will ever come, or else nothing.
-    has_dried_up: Callable[[int], str] = lambda refused: ""
 
 
 @contextmanager
@@ -36,8 +21,6 @@ def connect(config: Config) -> Iterator[tuple[Client, Supply]]:
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(QUIET))
         if executor.kind == "slurm":
-            from unpeeked.run.executors.slurm import start_on_slurm
-
             target, supply = stack.enter_context(start_on_slurm(config))
         elif executor.address:
             target, supply = executor.address, Supply()

@@ -14,7 +14,7 @@ from distributed.deploy.spec import ProcessInterface
 
 from unpeeked.core.errors import UnpeekedError
 from unpeeked.run.config import Config
-from unpeeked.run.executors.connect import LOOPBACK, NO_DASHBOARD, QUIET, Supply
+from unpeeked.run.executors.scheduling import LOOPBACK, NO_DASHBOARD, QUIET, Supply
 
 _DASK_MEMORY_MB = 4096
 # Sites ask users not to query the queue more often.

@@ -1,0 +1,88 @@
+"""The settings that name tables, and the sources that they lead to."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, PositiveFloat
+
+from unpeeked.core.errors import UnpeekedError, choose
+from unpeeked.core.metrics import metric_named
+from unpeeked.core.task import Kind
+from unpeeked.core.validation import Schema, Seed, as_list
+from unpeeked.data.files import DataFile, names_several_files, table_files
+from unpeeked.data.openml_source import openml_sources
+from unpeeked.data.reading import DECIMAL_MARKS, FileOptions
+from unpeeked.data.roles import Roles
+from unpeeked.data.suites import suite_sources
+from unpeeked.data.table import Source
+
+# Hydra reads a column called `True` as a boolean.
+Name = Annotated[str, BeforeValidator(lambda name: str(name) if isinstance(name, bool) else name)]
+
+
+class SuiteConfig(Schema):
+    name: str
+    catalogue: str
+    tables: list[str] = Field(default_factory=list)
+    subset: int | None = None
+    subset_seed: Seed = 0
+
+
+class TableSettings(Schema):
+    suite: SuiteConfig | None = None
+    data: Any = None
+    target: Any = None
+    kind: str | None = None
+    group: Name | None = None
+    time: Name | None = None
+    drop: list[Name] = Field(default_factory=list)
+    categorical: list[Name] = Field(default_factory=list)
+    decimal: Literal["point", "comma"] | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    download_timeout_s: PositiveFloat
+    # On a single table, the metric says which kind of task it is.
+    metric: Any = None
+
+
+def find_sources(config: TableSettings) -> list[Source]:
+    data, targets = as_list(config.data), as_list(config.target)
+    if not data:
+        if config.suite is None:
+            raise UnpeekedError("No data was named. Add data=FILE target=COLUMN, or suite=smoke.")
+        if stray := [k for k in ("target", "group", "time", "drop", "kind") if getattr(config, k)]:
+            raise UnpeekedError(f"{stray[0]}= goes with data=, and a suite has its own. Remove it.")
+        suite, timeout_s = config.suite, config.download_timeout_s
+        return list(
+            suite_sources(suite.catalogue, suite.tables, suite.subset, suite.subset_seed, timeout_s)
+        )
+    if config.suite is not None:
+        raise UnpeekedError(
+            "data= and suite= both name data. Keep one; '~suite' removes a default suite."
+        )
+    if len(targets) not in (0, 1, len(data)):
+        raise UnpeekedError(
+            f"There are {len(targets)} targets for {len(data)} tables. Give one, or one each."
+        )
+    options = FileOptions(DECIMAL_MARKS.get(config.decimal or ""), config.encoding, config.sheet)
+    sources: list[Source] = []
+    for index, name in enumerate(data):
+        roles = _roles(config, targets[index % len(targets)] if targets else None)
+        if name.startswith(("openml:", "openml-task:", "openml-suite:")):
+            sources += openml_sources(name, roles, config.download_timeout_s)
+        else:
+            sources += [DataFile(path, roles, options) for path in table_files(name)]
+    return sources
+
+
+def names_one_table(config: TableSettings) -> bool:
+    first, *others = as_list(config.data) or [""]
+    return bool(first) and not others and not names_several_files(first)
+
+
+def _roles(config: TableSettings, target: str | None) -> Roles:
+    asked = {metric_named(name).kind for name in as_list(config.metric)}
+    implied = asked.pop() if len(asked) == 1 and names_one_table(config) else None
+    kind = choose(Kind, config.kind, "kind") if config.kind else implied
+    return Roles(
+        target, kind, config.group, config.time, tuple(config.drop), tuple(config.categorical)
+    )
