@@ -5,6 +5,7 @@ from one of them. The splits and the interval are the real ones.
 """
 
 import sys
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -17,7 +18,7 @@ from unpeeked.core.task import Kind
 from unpeeked.data.splits import Split, split_rows
 from unpeeked.data.table import Table
 from unpeeked.results.answer_keys import AnswerKey
-from unpeeked.results.one_table import SAMPLED_SPLITS, row_sample
+from unpeeked.results.one_table import SAMPLED_SPLITS, row_sample, shared_evidence
 
 ROWS, GROUP_SIZE = 400, 5
 # The folds, the repeats, and how rows depend on each other.
@@ -56,9 +57,13 @@ def predict(key: AnswerKey, feature: str, metric: str) -> np.ndarray:
     return fitted if metric == "mse" else (fitted > 0.5).astype(int)
 
 
-def passes(seed: int, design: str, metric: str, advantage: float = 0.0) -> bool:
+def passes(seed: int, design: str, metric: str, advantage: float = 0.0, copies: int = 1) -> bool:
     folds, repeats, dependence = DESIGNS[design]
     table = make_table(seed, metric, dependence, advantage)
+    each_row = np.arange(ROWS).repeat(copies)
+    table = (
+        replace(table, X=table.X.take(each_row), y=table.y.take(each_row)) if copies > 1 else table
+    )
     labels = None if metric == "mse" else np.array([False, True])
     splits = [Split(seed, 0.2, True, folds, *at) for at in product(range(repeats), range(folds))]
     keys = [AnswerKey(table, *split_rows(table, split), labels) for split in splits]
@@ -69,7 +74,7 @@ def passes(seed: int, design: str, metric: str, advantage: float = 0.0) -> bool:
         errors = np.array([sample.error(guess) for sample, guess in guesses])
         left_out = [sample.errors_leaving_out(guess) for sample, guess in guesses[:SAMPLED_SPLITS]]
         systems.append(OnRows(errors, left_out))
-    test_to_train = np.mean([len(key.test) / len(key.train) for key in keys])
+    test_to_train = np.mean([shared_evidence(key) for key in keys])
     return paired_difference(*systems, samples[:SAMPLED_SPLITS], test_to_train, Standards()).low > 0
 
 

@@ -1,6 +1,7 @@
 """Small real parts that many tests share."""
 
 import dataclasses
+import json
 import os
 import shutil
 import subprocess
@@ -24,6 +25,7 @@ from unpeeked.data.splits import Split
 from unpeeked.data.table import InMemory, make_table
 from unpeeked.referee.job import Job, Rules
 from unpeeked.run.datasets import describe
+from unpeeked.store.journal import seal
 from unpeeked.systems.own_files import python_file
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -159,3 +161,22 @@ def copy_records_on_other_data(folder):
         if file.read_bytes().startswith(b'{"format":1'):
             shutil.copy(file, folder)
     return folder
+
+
+def noise_table(rows=200, seed=0):
+    """Nothing in `a` or `b` says anything about `y`."""
+    rng = np.random.default_rng(seed)
+    return pd.DataFrame(
+        {"a": rng.random(rows), "b": rng.random(rows), "y": rng.integers(0, 2, rows)}
+    )
+
+
+def rewrite_records(folder, change):
+    """As a careful forger would, with fresh checksums. `change` edits one record's fields."""
+    for file in Path(folder).glob("*.jsonl"):
+        lines = [json.loads(line) for line in file.read_text().splitlines()]
+        for line in lines:
+            change(line["record"])
+        file.write_bytes(
+            b"".join(seal(own["record"], own["serial"], own["format"]) for own in lines)
+        )

@@ -1,10 +1,7 @@
-import json
 import re
 
 import pytest
-from helpers import MIRROR, ROOT, copy_records_on_other_data, needs_mirror
-
-from unpeeked.store.journal import seal
+from helpers import MIRROR, ROOT, copy_records_on_other_data, needs_mirror, rewrite_records
 
 # The side experiment that is left out fits 64 models in each job.
 SMOKE = ("verify", "suite=smoke", "systems=[orcetra]", "~side.candidates", "--seed", 1)
@@ -18,12 +15,12 @@ def copy(cli, tmp_path, monkeypatch):
 
 def forge(folder, change):
     """Rewrites Orcetra's records, with fresh checksums."""
-    for file in folder.glob("*.jsonl"):
-        records = [json.loads(line)["record"] for line in file.read_text().splitlines()]
-        for record in records:
-            if record["system"].startswith("orcetra") and record["score"] is not None:
-                change(record)
-        file.write_bytes(b"".join(seal(record, serial, 1) for serial, record in enumerate(records)))
+
+    def of_orcetra(record):
+        if record["system"].startswith("orcetra") and record["score"] is not None:
+            change(record)
+
+    rewrite_records(folder, of_orcetra)
 
 
 def inflate(record):

@@ -8,7 +8,7 @@ import unpeeked
 from unpeeked.compare.audit import audit_runs
 from unpeeked.compare.over_time import error_over_time, pareto_front, ranks_by_grace, timeline
 from unpeeked.core.standards import Standards
-from unpeeked.report.figures.ranking import cliques
+from unpeeked.report.figures.ranking import cliques, told_apart
 
 pytestmark = pytest.mark.quick
 
@@ -28,6 +28,39 @@ def test_elo_is_tabarenas_own():
     assert (audit.win_rates.mean(axis="columns") / 100 - theirs.winrate).abs().max() < 0.002
     widths = (ours.elo_high - ours.elo_low) / (theirs["elo+"] + theirs["elo-"])
     assert 0.85 < widths.median() < 1.15
+
+
+@needs_mirror("results")
+def test_elo_over_ten_folds_is_benchevals():
+    from bencheval.evaluator import BenchmarkEvaluator
+
+    audit = unpeeked.audit(MIRROR / "results/amlb/regression_2021.csv", anchor="RandomForest")
+    errors = audit.runs.pivot(index=["dataset", "fold"], columns="system", values="error")
+    assert errors.index.get_level_values("fold").nunique() == 10
+    # bencheval takes no gaps, so a failure gets an error that loses to any other.
+    rows = (
+        errors.dropna(how="all").fillna(1e300).melt(ignore_index=False, value_name="metric_error")
+    )
+    rows = rows.reset_index().rename(columns={"system": "method"})
+    evaluator = BenchmarkEvaluator(task_col="dataset", seed_column="fold")
+    theirs = evaluator.compute_elo(rows, calibration_framework="RandomForest", BOOTSTRAP_ROUNDS=1)
+    theirs = theirs.elo - theirs.elo["RandomForest"] + 1000
+    assert (audit.systems.set_index("system").elo - theirs).abs().max() < 10
+
+
+def test_each_split_is_a_game_and_each_data_set_weighs_the_same():
+    """`a` wins three of four splits of one data set, and loses the only split of another."""
+    runs = tidy({"a": [0.1, 0.1, 0.1, 0.9, 0.3], "b": [0.2] * 5}, fold=[0, 1, 2, 3, 0] * 2)
+    runs["dataset"] = list("xxxxy") * 2
+    elo = audit_runs(runs, Standards()).systems.set_index("system").elo
+    # The tie that is added weighs as much as one of the five games does on average.
+    assert elo.a - elo.b == pytest.approx(400 * np.log10((0.75 + 0.2) / (1.25 + 0.2)), abs=0.5)
+
+
+def test_no_bar_joins_two_systems_that_the_paired_tests_tell_apart():
+    ranks = pd.Series({"a": 1.0, "b": 1.2, "c": 2.9})
+    tests = pd.DataFrame({"system": list("aab"), "rival": list("bcc"), "significant": [1, 1, 0]})
+    assert cliques(ranks.to_numpy(), told_apart(ranks, 1.0, tests)) == [(1.2, 2.9)]
 
 
 def test_two_systems_are_as_far_apart_as_their_odds():
@@ -57,7 +90,8 @@ def test_friedmans_test_and_the_critical_difference_are_the_textbooks():
 
 
 def test_a_bar_joins_each_largest_group_within_the_critical_difference():
-    assert cliques(np.array([1, 1.5, 1.9, 2.8, 5]), 1) == [(1, 1.9), (1.9, 2.8)]
+    ranks = np.array([1, 1.5, 1.9, 2.8, 5])
+    assert cliques(ranks, abs(ranks[:, None] - ranks) > 1) == [(1, 1.9), (1.9, 2.8)]
 
 
 def test_the_pareto_front_holds_those_that_nothing_beats_in_both():

@@ -97,3 +97,14 @@ def test_a_model_that_misranks_a_few_rows_does_not_pass_for_one_that_misranks_no
         shares = [np.column_stack([1 - own, own]) for own in (worse, perfect)]
         passed += on_one_split(sample, *shares).low > -0.05
     assert passed <= 2
+
+
+@pytest.mark.parametrize("design", ["hold-out", "5 folds", "10 repeats"])
+def test_an_equal_model_seldom_passes_on_ten_copies_of_each_row(design):
+    equal = sum(SIMULATION["passes"](seed, design, "mse", copies=10) for seed in range(60))
+    assert equal <= stats.binom.ppf(0.99, 60, 0.025)
+
+
+def test_a_lead_in_accuracy_is_never_above_one():
+    truth = np.arange(6) % 2
+    assert on_one_split(RowSample.of(truth, METRICS["accuracy"]), truth, 1 - truth).high == 1

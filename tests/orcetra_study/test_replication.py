@@ -9,7 +9,9 @@ import pytest
 from helpers import MIRROR, ROOT, needs_mirror
 
 from orcetra_study.replication import count_set_aside
+from unpeeked.compare.counting import is_starved
 from unpeeked.data.suites.study106 import CATALOGUE
+from unpeeked.results.replay import stopped_at
 from unpeeked.run.compose import compose_config, named_protocols
 from unpeeked.run.plan import make_plan
 from unpeeked.run.verify import verify
@@ -96,5 +98,16 @@ def test_verify_finds_scores_that_are_a_single_row_too_high(
     (tmp_path / "predictions").symlink_to(RECORDS / "predictions")
     entries = [entry for entry in plan.entries if entry.job.dataset.name == table]
     findings = verify(replace(plan, entries=entries), tmp_path, 0, 0, frozenset())
-    passed = {finding.check: finding.passed for finding in findings}
+    passed = {finding.name: finding.answer == "pass" for finding in findings}
     assert passed == {"integrity": True, "completeness": True, "scores": forged is None}
+
+
+@pytest.mark.parametrize("at_s", [2, 10])
+def test_a_replay_starves_no_job_that_was_not_starved(records, at_s):
+    pinned = [r for r in records if r.job["cores"] == "pinned"]
+    fed = [r for r in pinned if not is_starved(r.core_wait_s, r.wall_s)]
+    cut = [stopped_at(record, at_s) for record in fed]
+    assert len(cut) > 400
+    assert not any(is_starved(record.core_wait_s, record.wall_s) for record in cut)
+    hungry = stopped_at(replace(fed[0], wall_s=60, core_wait_s=30), at_s)
+    assert is_starved(hungry.core_wait_s, hungry.wall_s)

@@ -3,6 +3,7 @@
 import argparse
 import json
 import math
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from unpeeked.cli import reading
@@ -40,6 +41,7 @@ def execute(options: argparse.Namespace) -> int:
     if not math.isfinite(options.margin):
         raise UnpeekedError(f"--margin is {options.margin:g}. Give a number.")
     loaded = reading.load(options)
+    _check_against_records(options.files)
     names = (options.system, options.reference)
     duel = make_duel(loaded.runs, *names, loaded.standards, options.grace, options.supersede)
     duel.notes.extend(loaded.notes)
@@ -47,6 +49,16 @@ def execute(options: argparse.Namespace) -> int:
     passed, as_json, as_text = hold(duel, loaded.formats, options)
     print(json.dumps(as_json, indent=2) if options.json else as_text)
     return 0 if passed else 1
+
+
+def _check_against_records(files: list[Path]) -> None:
+    """Where the results of a run come with its records, a ruling need not trust them."""
+    from unpeeked.results.stored import ABOUT, RESULTS, StoredRun
+
+    for file in files:
+        folder = file.parent if file.name == RESULTS else file
+        if (folder / ABOUT).is_file() and (run := StoredRun(folder)).has_records:
+            run.check_results()
 
 
 def _on_several_tables(
@@ -76,6 +88,8 @@ def _on_one_table(
     found = duel_on_rows(duel, stored)
     if not stored or found.obstacle == ROWS_NOT_STORED:
         raise UnpeekedError(ROWS_NOT_STORED)
+    if found.is_lost:
+        raise UnpeekedError(found.obstacle)
     if options.rule != "mean":
         raise UnpeekedError("--rule rank ranks data sets, and there is only one. Leave it out.")
     as_json = row_gate_json(found, options.margin, duel.notes, formats)

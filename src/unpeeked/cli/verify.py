@@ -10,8 +10,8 @@ from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.text import printable
 
 if TYPE_CHECKING:
+    from unpeeked.compare.checks import Check
     from unpeeked.run.config import Config
-    from unpeeked.run.verify import Finding
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -32,12 +32,12 @@ def execute(options: argparse.Namespace) -> int:
     waivers = [word for word in options.overrides if word.startswith("waive=")]
     others = [word for word in options.overrides if word not in waivers]
     names_a_run = any(map(_is_a_folder, others))
-    passed = True
-    for finding in (_of_a_run if names_a_run else _of_the_study)(others, waivers, options):
-        word = "pass" if finding.passed else "FAIL"
-        print(printable(f"{word}  {finding.check}: {finding.evidence}"), flush=True)
-        passed &= finding.passed
-    return 0 if passed else 1
+    answers = []
+    for check in (_of_a_run if names_a_run else _of_the_study)(others, waivers, options):
+        word = "FAIL" if check.answer == "fail" else check.answer
+        print(printable(f"{word}  {check.name}: {check.evidence}"), flush=True)
+        answers.append(check.answer)
+    return 1 if "fail" in answers else 0
 
 
 def _is_a_folder(word: str) -> bool:
@@ -48,7 +48,7 @@ def _is_a_folder(word: str) -> bool:
 
 def _of_a_run(
     words: list[str], waivers: list[str], options: argparse.Namespace
-) -> Iterator["Finding"]:
+) -> Iterator["Check"]:
     from unpeeked.core.paths import CONF
     from unpeeked.results.stored import StoredRun
     from unpeeked.run.stored import config_of
@@ -64,7 +64,7 @@ def _of_a_run(
 
 def _of_the_study(
     overrides: list[str], waivers: list[str], options: argparse.Namespace
-) -> Iterator["Finding"]:
+) -> Iterator["Check"]:
     from unpeeked.run.compose import compose_config, read_config
     from unpeeked.study.folder import CONF, PARAMS
 
@@ -82,7 +82,7 @@ def _verify(
     waivers: list[str],
     options: argparse.Namespace,
     out: Path | None = None,
-) -> Iterator["Finding"]:
+) -> Iterator["Check"]:
     import secrets
 
     from unpeeked.run.compose import compose_config, named_protocols

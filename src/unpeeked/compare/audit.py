@@ -12,8 +12,9 @@ import numpy as np
 import pandas as pd
 
 from unpeeked.compare.board import Board, make_board
-from unpeeked.compare.checks import Answer, Check, five_checks
+from unpeeked.compare.checks import Check, beyond_the_checks, five_checks
 from unpeeked.compare.clock import clock
+from unpeeked.compare.copies import copied_systems, count_tables_once
 from unpeeked.compare.counting import (
     by_budget,
     counted_runs,
@@ -21,6 +22,8 @@ from unpeeked.compare.counting import (
     imputed_note,
     with_lateness,
 )
+from unpeeked.compare.fairness import Fairness, judge
+from unpeeked.compare.findings import Answer
 from unpeeked.compare.formats import Format
 from unpeeked.compare.paired import paired_tests
 from unpeeked.compare.ratings import MOST_SYSTEMS, elo_ratings, win_rates
@@ -31,7 +34,7 @@ from unpeeked.compare.verdict import verdict
 from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.labels import look_alikes
 from unpeeked.core.standards import Standards
-from unpeeked.core.text import listed, plural
+from unpeeked.core.text import listed
 
 _MOST_FOR_ALL_PAIRS = 8
 _MOST_CELLS = 50_000_000
@@ -51,6 +54,7 @@ class Audit:
     runs: pd.DataFrame
     ranking_survives: bool | None
     notes: list[str]
+    fairness: Fairness
     # With several budgets, this audit is the largest one's, and these are all of them.
     by_budget: dict[float, "Audit"] = field(default_factory=dict)
     formats: list[Format] = field(default_factory=list)
@@ -68,11 +72,23 @@ class Audit:
         return win_rates(self.board).loc[self.systems.system, self.systems.system]
 
     @cached_property
+    def distinct_systems(self) -> list[str]:
+        """A system that has several names is here once."""
+        copies = copied_systems(self.runs)
+        return [system for system in self.systems.system if system not in copies]
+
+    @cached_property
     def friedman(self) -> dict[str, float] | None:
         """Friedman's test needs three systems, and more than one data set."""
-        if self.board is None or len(self.systems) < 3 or self.n_datasets < 2:
+        if self.board is None or len(self.distinct_systems) < 3 or self.n_datasets < 2:
             return None
-        return {name: float(v) for name, v in friedman(self.board, self.board.standards).items()}
+        board = self.board.among(self.distinct_systems)
+        return {name: float(value) for name, value in friedman(board, board.standards).items()}
+
+    @property
+    def compared_runs(self) -> pd.DataFrame:
+        """The runs on the data sets that count."""
+        return self.runs[self.runs.dataset.isin(self.datasets.index)]
 
     @property
     def failed(self) -> bool:
@@ -105,18 +121,20 @@ class Audit:
 def audit_runs(
     runs: pd.DataFrame, standards: Standards, grace_s: float | None = None, keep: str = "first"
 ) -> Audit:
+    runs, notes = count_tables_once(runs)
     budgets = {
         budget_s: _audit_one_budget(own_runs, standards, grace_s, keep)
         for budget_s, own_runs in by_budget(runs).items()
     }
     if not budgets:
-        return _audit_one_budget(runs, standards, grace_s, keep)
-    largest = budgets[max(budgets)]
-    note = (
-        f"The results hold {len(budgets)} budgets, and each is a comparison of its own. "
-        f"This verdict is for the largest, {max(budgets):g} s."
-    )
-    return replace(largest, by_budget=budgets, notes=[note, *largest.notes])
+        audit = _audit_one_budget(runs, standards, grace_s, keep)
+    else:
+        audit = budgets[max(budgets)]
+        notes.append(
+            f"The results hold {len(budgets)} budgets, and each is a comparison of its own. "
+            f"This verdict is for the largest, {max(budgets):g} s."
+        )
+    return replace(audit, by_budget=budgets, notes=[*notes, *audit.notes])
 
 
 def _audit_one_budget(
@@ -125,23 +143,36 @@ def _audit_one_budget(
     runs, duplicates = counted_runs(runs, keep)
     runs = with_lateness(runs, grace_s)
     splits = _count_splits(runs)
-    board = make_board(runs, standards)
+    compared, about_unscored = _on_scored_datasets(runs)
+    board = make_board(runs, standards).only(compared.groupby("dataset").size().index)
     systems = _systems_table(runs, board, duplicates, splits, standards)
     tests = leader_tests(board, list(systems.system), standards)
-    checks = five_checks(runs, systems)
+    fairness = judge(runs, int(duplicates.sum()))
+    checks = five_checks(fairness)
     survives = _ranking_survives(systems)
     return Audit(
         n_datasets=len(board),
-        verdict=verdict(systems, tests, checks, survives, splits),
+        verdict=verdict(systems, tests, fairness, checks, survives, _count_splits(compared)),
         checks=checks,
         systems=systems,
         pairs=tests,
         datasets=_by_dataset(runs, board),
         runs=runs,
         ranking_survives=survives,
-        notes=list(_notes(runs, systems, keep)),
+        notes=[*about_unscored, *beyond_the_checks(fairness), *_notes(runs, systems, keep)],
+        fairness=fairness,
         board=board,
     )
+
+
+def _on_scored_datasets(runs: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """A data set that nobody scored is no data set, unless there is no other."""
+    is_scored = runs.groupby("dataset").error.transform("count") > 0
+    if is_scored.all() or not is_scored.any():
+        return runs, []
+    unscored = runs.dataset[~is_scored].unique()
+    note = f"These data sets are left out, since no system has a score on them: {listed(unscored)}."
+    return runs[is_scored], [note]
 
 
 def _count_splits(runs: pd.DataFrame) -> int:
@@ -168,7 +199,9 @@ def _systems_table(
     table["late"] = by_system.late.sum()
 
     late_runs_fail = runs.assign(error=runs.error.mask(runs.late))
-    strict = make_board(late_runs_fail, standards) if runs.late.any() else board
+    strict = board
+    if runs.late.any():
+        strict = make_board(late_runs_fail, standards).only(board.errors.index)
     table["wins_if_late_loses"] = strict.wins().sum()
     table["mean_rank_if_late_loses"] = strict.ranks().mean()
 
@@ -209,12 +242,10 @@ def _by_dataset(runs: pd.DataFrame, board: Board) -> pd.DataFrame:
     scores = runs.groupby(["dataset", "system"]).score.agg(["mean", "std", "count"]).unstack()
     metrics = runs.metric.where(runs.score.notna()).groupby(runs.dataset).first()
     about = pd.DataFrame({"metric": metrics.fillna("score"), "winner": board.winners()})
-    return pd.concat([pd.concat({"about": about}, axis=1), scores], axis=1)
+    return pd.concat([pd.concat({"about": about}, axis=1), scores], axis=1).loc[board.errors.index]
 
 
 def _notes(runs: pd.DataFrame, systems: pd.DataFrame, keep: str) -> Iterator[str]:
-    if mixed := int((runs.groupby("dataset").machine.nunique() > 1).sum()):
-        yield f"On {plural(mixed, 'data set')} the compared runs were made on different hardware."
     if systems.duplicates.sum():
         yield f"Of duplicate runs the {keep} counts; --supersede changes that."
     if len(systems) > _MOST_FOR_ALL_PAIRS:

@@ -33,6 +33,8 @@ class Board:
     # For each data set, whether its metric has a known perfect score.
     has_size: pd.Series
     standards: Standards
+    # The error on each split that any system has a score on. It is NaN for a failure.
+    split_errors: pd.DataFrame
 
     @property
     def systems(self) -> list[str]:
@@ -52,7 +54,22 @@ class Board:
             failures=self.failures.loc[datasets],
             scores=self.scores.loc[datasets],
             has_size=self.has_size.loc[datasets],
+            split_errors=self.split_errors[self.split_errors.index.isin(datasets, level="dataset")],
         )
+
+    def among(self, systems: list[str]) -> "Board":
+        return replace(
+            self,
+            errors=self.errors[systems],
+            failures=self.failures[systems],
+            scores=self.scores[systems],
+            split_errors=self.split_errors[systems],
+        )
+
+    def split_ranks(self) -> pd.DataFrame:
+        """The ranks on each split, by the same rules as on a data set."""
+        errors = self.split_errors
+        return replace(self, errors=errors, failures=errors.isna().astype(int)).ranks()
 
     def ranks(self) -> pd.DataFrame:
         """1 is best, and systems that tie share their ranks."""
@@ -148,4 +165,5 @@ def make_board(runs: pd.DataFrame, standards: Standards) -> Board:
         scores=(~gaps).groupby(level="dataset").sum(),
         has_size=runs.groupby("dataset").has_size.all(),
         standards=standards,
+        split_errors=errors[is_scored],
     )

@@ -1,12 +1,17 @@
 """Which runs are compared with each other, which of them count, and which were late."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from unpeeked.compare.runs import RUN, SPLIT
+from unpeeked.compare.runs import RUN
 from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.protocol import Deadline
 from unpeeked.store.status import HEALTHY_ENDINGS
+
+# A run is starved if it waited for its cores for this share of its time, and at least this long.
+_STARVED_SHARE, _STARVED_S = 0.1, 0.3
 
 
 def by_budget(runs: pd.DataFrame) -> dict[float, pd.DataFrame]:
@@ -44,20 +49,20 @@ def undecided_duplicates(runs: pd.DataFrame) -> pd.DataFrame:
     return repeated[disagree & unordered]
 
 
-def unlike_splits(runs: pd.DataFrame) -> pd.Index:
-    """The data sets where the constant predictor shows that systems had different test rows."""
-    known = runs[runs.constant_error.notna()]
-    ends = known.groupby(SPLIT).constant_error.agg(["min", "max"])
-    return ends[~np.isclose(ends["min"], ends["max"], atol=0)].index.unique("dataset")
+def is_starved(core_wait_s: Any, wall_s: Any) -> Any:
+    """Whether other programs kept a run from its cores. It takes numbers, or columns of them."""
+    return (core_wait_s > _STARVED_SHARE * wall_s) & (core_wait_s > _STARVED_S)
 
 
 def with_lateness(runs: pd.DataFrame, grace_s: float | None) -> pd.DataFrame:
     """A referee's kill takes a moment, which is not the contestant's overrun."""
     own_grace = runs.grace_s.fillna(0)
     enforced = (runs.deadline == Deadline.EXTERNAL) & runs.grace_s.notna()
-    counted = runs.wall_s.mask(enforced, np.minimum(runs.wall_s, runs.budget_s + own_grace))
+    stopped_at_s = (runs.budget_s + own_grace).where(enforced)
+    counted = runs.wall_s.mask(enforced, np.minimum(runs.wall_s, stopped_at_s))
     grace = own_grace if grace_s is None else grace_s
-    return runs.assign(grace_s=grace, late=counted > runs.budget_s + grace)
+    late = counted > runs.budget_s + grace
+    return runs.assign(grace_s=grace, stopped_at_s=stopped_at_s, late=late)
 
 
 def imputed_note(runs: pd.DataFrame) -> list[str]:

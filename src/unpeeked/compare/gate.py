@@ -8,7 +8,8 @@ import pandas as pd
 from scipy import stats
 
 from unpeeked.compare import intervals
-from unpeeked.compare.duel import Duel, UnfairComparison
+from unpeeked.compare.duel import Duel
+from unpeeked.compare.fairness import UnfairComparison
 from unpeeked.compare.paired import signed_ranks, wilcoxon
 from unpeeked.core.errors import UnpeekedError
 
@@ -57,7 +58,7 @@ def hold_gate(duel: Duel, margin: float, rule: Rule = Rule.MEAN) -> Gate:
             "The metric's perfect score is not known, so only wins and losses count. "
             "--perfect SCORE states it."
         )
-    score = intervals.mean(table.scale_free, standards).within(-1, 1)
+    score = intervals.scale_free_mean(table.scale_free, standards)
     above = table.sign if rule is Rule.SIGN else table.scale_free - margin
     if rule is Rule.MEAN:
         p = np.nan

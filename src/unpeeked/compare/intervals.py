@@ -11,6 +11,8 @@ from statsmodels.stats.proportion import proportion_confint
 
 from unpeeked.core.standards import Standards
 
+_LEAST_SPREAD_FOR_ITS_SIZE, _LEAST_SPREAD = 0.1, 0.002
+
 
 class Estimate(NamedTuple):
     value: float
@@ -51,15 +53,26 @@ def rate(count: float, total: float, standards: Standards) -> Estimate:
     return Estimate(share, min(float(low), share), max(float(high), share)).times(100)
 
 
-def mean(values: ArrayLike, standards: Standards) -> Estimate:
-    """With Student's interval. One value has none."""
+def mean(values: ArrayLike, standards: Standards, least_spread: float = 0) -> Estimate:
+    """With Student's interval, in which the standard deviation is at least `least_spread`.
+
+    One value has no interval, and nor have equal values without a least spread.
+    """
     sample = np.asarray(values, dtype=float)
     centre = float(sample.mean()) if len(sample) else np.nan
-    if len(sample) < 2:
+    if len(sample) < 2 or not (np.ptp(sample) or least_spread):
         return Estimate(centre, np.nan, np.nan)
-    standard_error = sample.std(ddof=1) / np.sqrt(len(sample))
+    standard_error = max(sample.std(ddof=1), least_spread) / np.sqrt(len(sample))
     half = t_quantile(1 - standards.alpha / 2, len(sample) - 1) * standard_error
     return Estimate(centre, centre - float(half), centre + float(half))
+
+
+def scale_free_mean(differences: ArrayLike, standards: Standards) -> Estimate:
+    """Of differences from -1 to 1. That a few data sets happen to agree is no certainty."""
+    sample = np.asarray(differences, dtype=float)
+    size = abs(sample.mean()) if len(sample) else 0
+    least_spread = max(_LEAST_SPREAD_FOR_ITS_SIZE * size, _LEAST_SPREAD)
+    return mean(sample, standards, least_spread).within(-1, 1)
 
 
 @cache

@@ -10,11 +10,11 @@ from pydantic import Field, model_validator
 from unpeeked.compare import intervals
 from unpeeked.compare.audit import Audit
 from unpeeked.compare.claims import ClaimRuling, Verdict, against_interval
-from unpeeked.compare.duel import Duel, UnfairComparison, make_duel
+from unpeeked.compare.duel import Duel, make_duel
+from unpeeked.compare.fairness import UnfairComparison
 from unpeeked.compare.paired import paired_tests
 from unpeeked.compare.row_gate import RowDifference
 from unpeeked.core.errors import UnpeekedError
-from unpeeked.core.protocol import Selection
 from unpeeked.core.standards import Standards
 from unpeeked.core.text import plural
 from unpeeked.core.validation import Schema
@@ -56,12 +56,19 @@ class Judge:
 
     def rulings(self, claims: Sequence[Claim]) -> list[ClaimRuling]:
         pairs = {frozenset((claim.system, claim.rival)) for claim in claims if claim.rival}
-        return [self._ruling(claim, len(pairs)) for claim in claims]
+        rulings = [self._ruling(claim, len(pairs)) for claim in claims]
+        if waiver := self.audit.fairness.guarantees.reason.rstrip("."):
+            return [replace(own, reason=f"{own.reason}. {waiver}") for own in rulings]
+        return rulings
 
     def unit(self, claim: Claim) -> str:
         if claim.rival is None:
             return "%"
-        return self.audit.runs.metric.iloc[0] if self.audit.n_datasets == 1 else "share of error"
+        return (
+            self.audit.compared_runs.metric.iloc[0]
+            if self.audit.n_datasets == 1
+            else "share of error"
+        )
 
     def _ruling(self, claim: Claim, pairs: int) -> ClaimRuling:
         tables, fewest = self.audit.n_datasets, self.standards.fewest_tables
@@ -71,7 +78,7 @@ class Judge:
             else:
                 # Bonferroni's rule, so that more claims do not make a lucky one likelier.
                 strict = replace(self.standards, confidence=1 - self.standards.alpha / pairs)
-                duel = make_duel(self.audit.runs, claim.system, claim.rival, strict)
+                duel = make_duel(self.audit.compared_runs, claim.system, claim.rival, strict)
                 if self.audit.n_datasets == 1:
                     return self._on_one_table(claim, duel)
                 ruling, tables = self._on_several(claim, duel), len(duel.board)
@@ -85,14 +92,13 @@ class Judge:
         return ruling
 
     def _win_rate(self, claim: Claim) -> ClaimRuling:
-        runs, systems = self.audit.runs, self.audit.systems.set_index("system")
-        if (runs.selection_rows == Selection.TEST).any():
-            raise UnfairComparison("a system was shown the test labels")
-        if len(systems) < 2:
+        systems, rivals = self.audit.systems.set_index("system"), self.audit.distinct_systems
+        self.audit.fairness.require()
+        if len(rivals) < 2:
             raise UnfairComparison("there is no rival to win against")
         wins = systems.wins_if_late_loses[claim.system]
         measured = intervals.rate(wins, self.audit.n_datasets, self.standards)
-        return against_interval(claim.win_rate or 0, 100 / len(systems), measured)
+        return against_interval(claim.win_rate or 0, 100 / len(rivals), measured)
 
     def _on_several(self, claim: Claim, duel: Duel) -> ClaimRuling:
         test = paired_tests(duel.board, [(duel.system, duel.reference)], duel.board.standards).iloc[

@@ -10,7 +10,7 @@ from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.multitest import multipletests
 
 from unpeeked.compare import intervals
-from unpeeked.compare.board import Board, scale_free
+from unpeeked.compare.board import LARGEST_LOSS, Board, scale_free
 from unpeeked.core.standards import Standards
 
 POWER = 0.8
@@ -97,7 +97,9 @@ def detectable_difference(differences: pd.Series, alpha: float) -> float:
     if n < 2 or 2.0 ** (1 - n) > alpha or not differences.std() > 0:
         return np.nan
     quantiles = intervals.t_quantile(1 - alpha / 2, n - 1) + intervals.t_quantile(POWER, n - 1)
-    return float(quantiles * differences.std() / np.sqrt(n * _LEAST_EFFICIENCY))
+    least = float(quantiles * differences.std() / np.sqrt(n * _LEAST_EFFICIENCY))
+    # No scale-free difference is larger than this, so then there is none that it would find.
+    return least if least <= LARGEST_LOSS else np.nan
 
 
 def _pair(
@@ -122,7 +124,7 @@ def _pair(
         "sign_p": stats.binomtest(won, won + lost).pvalue if won + lost else 1.0,
         "wilcoxon_p": wilcoxon_p,
         "rank_biserial": ranks.sum() / abs(ranks).sum() if len(ranks) else 0.0,
-        **intervals.mean(advantage, standards).within(-1, 1).named("advantage"),
+        **intervals.scale_free_mean(advantage, standards).named("advantage"),
         "detectable_win_share": 100 * detectable_share(won + lost, alpha),
         "detectable_advantage": detectable_difference(advantage, alpha),
     }

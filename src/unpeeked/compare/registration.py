@@ -7,7 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from unpeeked.compare.duel import Duel, UnfairComparison, make_duel
+from unpeeked.compare.duel import Duel, make_duel
+from unpeeked.compare.fairness import UnfairComparison
 from unpeeked.compare.gate import hold_gate
 from unpeeked.compare.row_gate import RowDifference
 from unpeeked.core.standards import Standards
@@ -42,14 +43,16 @@ def rule_on(
     registration: Registration,
     terms: Mapping[str, Any],
     runs: pd.DataFrame,
+    earlier_looks: str = "",
     on_rows: Callable[[Duel], RowDifference] | None = None,
 ) -> RegistrationRuling:
     """On one data set the bar is in the metric's units; on several it is scale-free.
 
+    `earlier_looks` says which test rows had been scored before the registration, if any.
     `on_rows` compares the two on their test rows, for a registration that asks for that.
     """
     runs = runs[runs.system.isin([registration.system, registration.reference])]
-    if deviation := _deviation(registration, terms, runs):
+    if deviation := _deviation(registration, terms, runs) or earlier_looks:
         return RegistrationRuling(RegistrationOutcome.DEVIATES, deviation, registration)
     try:
         # The default standards, since no later setting may move a registered ruling.

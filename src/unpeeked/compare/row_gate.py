@@ -16,6 +16,8 @@ class RowDifference:
     estimate: Estimate = NO_ESTIMATE
     method: str = ""
     obstacle: str = ""
+    # Whether the obstacle is that a file of predictions is missing or damaged.
+    is_lost: bool = False
 
     def clears(self, margin: float) -> bool:
         return not self.obstacle and bool(self.estimate.low > margin)

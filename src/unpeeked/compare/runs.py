@@ -29,6 +29,13 @@ TEXT_COLUMNS = (
     "run_id",
     "version",
     "machine",
+    # These are equal for the same rows in the same order, and for every copy of a table.
+    "table_id",
+    "content_id",
+    "split_id",
+    "system_id",
+    # The key of the job, which two names for one system share.
+    "key",
 )
 NUMBER_COLUMNS = (
     # The score is in the metric's own terms. It is NaN for a failure, and so is the error.
@@ -46,6 +53,8 @@ NUMBER_COLUMNS = (
     "core_wait_s",
     # How many other records of the same job do not count.
     "superseded",
+    "cores_per_job",
+    "memory_mb",
 )
 FLAG_COLUMNS = {
     # Whether a perfect score is known. If not, errors can be put in order, but have no size.

@@ -23,7 +23,7 @@ def standings(board: Board, standards: Standards) -> pd.DataFrame:
             "failures": int(board.failed[system].sum()),
             **intervals.rate(wins[system].sum(), len(board), standards).named("win_rate"),
             "mean_rank": ranks[system].mean(),
-            **intervals.mean(regret[system], standards).within(0, 1).named("regret"),
+            **intervals.scale_free_mean(regret[system], standards).within(0, 1).named("regret"),
         }
         for system in board.systems
     )

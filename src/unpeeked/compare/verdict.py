@@ -5,7 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from unpeeked.compare.checks import Answer, Check
+from unpeeked.compare.checks import Check
+from unpeeked.compare.fairness import Fairness
+from unpeeked.compare.findings import Answer
 from unpeeked.core.text import listed
 
 _MOST_NAMED, _NAMED_OF_MANY = 8, 3
@@ -14,6 +16,7 @@ _MOST_NAMED, _NAMED_OF_MANY = 8, 3
 def verdict(
     systems: pd.DataFrame,
     tests: pd.DataFrame,
+    fairness: Fairness,
     checks: list[Check],
     ranking_survives: bool | None,
     splits: int,
@@ -22,6 +25,10 @@ def verdict(
     scoreless = systems.system[(systems.datasets_failed == systems.datasets) & (systems.wins == 0)]
     if (systems.failures == systems.runs).all():
         sentences = ["No run has a score."]
+    elif fairness.mismatch:
+        sentences = [
+            f"These scores cannot be compared, so the ranking means nothing. {fairness.mismatch}"
+        ]
     elif len(systems) == 1:
         sentences = [f"Only {systems.system[0]} ran, so there is nothing to compare."]
     elif systems.datasets[0] == 1:
@@ -34,6 +41,8 @@ def verdict(
         )
     if failed := [check.name for check in checks if check.answer is Answer.FAIL]:
         sentences.append(f"The comparison fails {len(failed)} of five checks: {listed(failed)}.")
+    if fairness.guarantees.reason:
+        sentences.append(fairness.guarantees.reason)
     if ranking_survives is False:
         sentences.append("The ranking changes when overruns count as losses.")
     return " ".join(sentences)

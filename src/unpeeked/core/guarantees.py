@@ -1,5 +1,6 @@
 """Confinement, declared in one place. The referee's sandbox enforces each line."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 
 
@@ -43,6 +44,16 @@ RESTS_ON = {
     Guarantee.MEMORY_CAP: {Guarantee.PRIVATE_SCRATCH, Guarantee.TREE_KILL},
     Guarantee.PROCESS_CAP: {Guarantee.NO_PRIVILEGES},
 }
+
+
+def missing_from(held: Iterable[str]) -> list[str]:
+    """The guarantees that are not among these, in their usual order."""
+    names = set(held)
+    return [guarantee.value for guarantee in Guarantee if guarantee not in names]
+
+
+def about_waivers(missing: Iterable[str]) -> str:
+    return f"These guarantees were waived, so the result rests on trust: {', '.join(missing)}."
 
 
 def in_force(guards: frozenset[Guarantee]) -> frozenset[Guarantee]:

@@ -26,6 +26,12 @@ class Metric:
     # With two classes this takes the place of `compute`. It is also given the positive class.
     of_positive_class: Callable[..., float] | None = None
 
+    @property
+    def largest_error(self) -> float:
+        if self.kind is Kind.REGRESSION or self.name == "log_loss":
+            return np.inf
+        return 2.0 if self.name in ("mcc", "brier") else 1.0
+
     def for_classes(self, labels: Sequence[Any] | Array) -> Metric:
         """Of two classes, the positive one is the later in sorted order, as in scikit-learn."""
         if self.of_positive_class is None or len(labels) != 2:

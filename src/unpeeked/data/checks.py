@@ -10,6 +10,7 @@ from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.labels import look_alikes
 from unpeeked.core.metrics import METRICS
 from unpeeked.core.task import Kind
+from unpeeked.data.content import distinct_rows
 from unpeeked.data.reading import column_override
 from unpeeked.data.splits import Split, split_rows
 from unpeeked.data.table import Table, as_numbers, is_category
@@ -24,7 +25,7 @@ _ID_NAME = re.compile(
 def inspect(table: Table, splits: Sequence[Split], metric: str) -> list[str]:
     """Returns warnings. Raises where no right score could come out."""
     warnings = [*table.warnings, *_about_columns(table), *about_positive_class(table, metric)]
-    rows = pd.util.hash_pandas_object(pd.concat([table.X, table.y], axis=1), index=False).to_numpy()
+    rows = distinct_rows(table)
     for index, split in enumerate(splits):
         train, test = split_rows(table, split)
         refuse_unscorable(table, test, metric)

@@ -27,6 +27,10 @@ class Dataset:
     warnings: tuple[str, ...] = ()
     columns: tuple[Column, ...] = ()
     free_text: tuple[str, ...] = ()
+    # A hash that every copy of the table shares. It is None for a table of a catalogue.
+    content: str | None = None
+    # The OpenML task whose official splits it uses.
+    openml_task: str | None = None
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,8 @@ class Rules:
     guards: frozenset[Guarantee] = EVERY_GUARANTEE
     expose: tuple[str, ...] = ()
     keep_probabilities: bool = True
+    # A hash that stands for the exposed files in a job's key.
+    exposed: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,8 +98,7 @@ class Job:
             "memory_mb": rules.memory_mb,
             "max_processes": rules.max_processes,
             "guarantees": sorted(rules.guards),
-            # Hashed, since records are published and paths are private.
-            "exposed": digest(sorted(rules.expose)) if rules.expose else None,
+            "exposed": rules.exposed,
         }
         # These only where they apply, so that every other job keeps its stored key.
         if self.dataset.free_text and self.preprocess is Preprocess.TYPED:

@@ -114,12 +114,12 @@ def _leaderboard(audit: Audit) -> Table:
     if systems.elo_low.isna().all():
         interval = f"An interval needs {FEWEST_FOR_INTERVALS} data sets that do not all agree."
     caption = (
-        "Elo rates a system by how often it beats each other one on a data set: a lead of 400 "
+        "Elo rates a system by how often it beats each other one on a split: a lead of 400 "
         f"points means winning ten times as often as losing. {anchored} set to {ANCHOR}. "
         f"{interval} "
         "Rank 1 is best. Wins are the data sets on which a system alone is best. Regret is the "
-        "share of its error that the best system avoids. Splits are averaged first, and a failed "
-        "or missing run loses the data set."
+        "share of its error that the best system avoids. For these three, splits are averaged "
+        "first, and a failed or missing run loses the data set."
     )
     columns = {
         "system": ("System", None),
@@ -206,6 +206,7 @@ def _pairs(audit: Audit) -> Table:
         "also weighs their size. Both are two-sided, with Holm's correction for the number of "
         "pairs. The effect size r runs from -1 (always loses) to 1 (always wins). Less error is "
         f"the mean difference as a share of the larger error, with its {_level(audit)} interval. "
+        "That interval is for one pair alone, so it can exclude 0 where the tests find nothing. "
         "Detectable is the smallest such difference that this sample finds four times in five."
     )
     return _plain("paired_tests", "Paired tests over data sets", caption, data, columns)

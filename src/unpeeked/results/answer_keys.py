@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.metrics import Array, Metric
+from unpeeked.data.content import distinct_rows
 from unpeeked.data.encoding import Preprocess, class_labels
 from unpeeked.data.splits import Split, split_rows
 from unpeeked.data.table import Source, Table
@@ -27,6 +28,11 @@ class AnswerKey:
     @property
     def truth(self) -> Array:
         return self._y[self.test]
+
+    @cached_property
+    def cases(self) -> Array:
+        """A number for each row of the table. Equal rows of the same group are one case."""
+        return distinct_rows(self.table, self.table.groups)
 
     def metric(self, name: str) -> Metric:
         return metric_on(self.table, name)

@@ -1,4 +1,4 @@
-"""Which record of a job counts."""
+"""Which record of a job counts. The records alone decide it, so every machine finds the same."""
 
 from collections import Counter
 from collections.abc import Callable, Container, Iterable
@@ -36,12 +36,14 @@ class _Claim(NamedTuple):
     started_at: str
 
     def beats(self, other: "_Claim", rule: Supersede) -> bool:
-        """A result beats a fault of the set-up, and a rerun beats whatever came before it."""
-        if self.is_result != other.is_result:
-            return self.is_result
+        """A rerun beats whatever came before it, and otherwise a result beats a set-up fault."""
         is_later = self.started_at >= other.started_at
-        if rule is Supersede.LAST or not self.is_result:
+        if self.is_rerun and other.is_rerun:
+            return is_later
+        if rule is Supersede.LAST and self.is_result and other.is_result:
             return is_later
         if self.is_rerun != other.is_rerun:
             return self.is_rerun
-        return is_later == self.is_rerun
+        if self.is_result != other.is_result:
+            return self.is_result
+        return not is_later if self.is_result else is_later

@@ -1,32 +1,36 @@
 """Whether a stored record is still of the experiment that its job would be today.
 
-A job's key holds what is known before the job runs. What the system went on to import, and what
-it was shown beside its own files, is in the record and is compared here.
+A job's key holds what is known before the job runs. What the system went on to import is in the
+record, and is compared here.
 """
 
-import os
 import sys
-from pathlib import Path
 
-from unpeeked.core.digest import digest, file_digest
-from unpeeked.core.folders import files_below
+from unpeeked.core.digest import digest
 from unpeeked.core.packages import installed_distributions, installed_modules, installed_version
 from unpeeked.referee.imported import ELSEWHERE
 from unpeeked.referee.job import Job
-from unpeeked.sandbox.other_runs import outputs_of_runs
 from unpeeked.store.record import Record
 from unpeeked.systems.built_in import LIBRARIES
 from unpeeked.systems.system import System
 
-# A larger file is known by its size and its time, so that a folder of models is not read each time.
-_MOST_BYTES_TO_HASH = 1 << 24
+EXPOSED = "a file in expose"
+# NumPy, pandas and scikit-learn load these if they are installed, and compute nothing with them
+# for a job. They count only for a system that imports them itself.
+_BYSTANDERS = (
+    *("pyarrow", "python-dateutil", "pytz", "tzdata", "six", "cloudpickle"),
+    *("charset-normalizer", "rich", "pygments", "typing-extensions", "packaging"),
+)
 
 
 class Freshness:
-    """Things as they were when a plan was made. With `pinned`, the key decides for built-ins."""
+    """Things as they were when a plan was made. With `pinned`, the key decides for built-ins.
 
-    def __init__(self, expose: tuple[str, ...], private: list[str], pinned: bool) -> None:
-        self._exposed = _digest_of_files(expose, private) if expose else None
+    `exposed` is the state of the exposed files, for a plan whose keys do not hold it.
+    """
+
+    def __init__(self, pinned: bool, exposed: str | None = None) -> None:
+        self._exposed = exposed
         self._modules, self._installed = installed_modules(), installed_distributions()
         self._pinned = pinned
         self._surroundings: dict[System, dict[str, str]] = {}
@@ -40,7 +44,7 @@ class Freshness:
     def _survey(self, system: System) -> dict[str, str]:
         found = {}
         if self._exposed:
-            found["a file in expose"] = self._exposed
+            found[EXPOSED] = self._exposed
         if system.lock:
             # It sees none of our packages, and its own are in the key.
             return found
@@ -63,9 +67,12 @@ class Freshness:
             return ""
         if record.imported is None:
             return _change_since_format_1(job.system, record)
+        named = {name for own in job.system.imports for name, _ in self._modules.get(own, [])}
         for name, version in record.imported.items():
-            if not name.endswith(ELSEWHERE) and self._installed.get(name) != version:
-                return f"{name}, which was {version}"
+            if name.endswith(ELSEWHERE) or (name in _BYSTANDERS and name not in named):
+                continue
+            if (now_installed := self._installed.get(name)) != version:
+                return f"{name}, which was {version} and is {now_installed or 'not installed'} here"
         return ""
 
 
@@ -75,16 +82,3 @@ def _change_since_format_1(system: System, record: Record) -> str:
         if (version := record.provenance.versions.get(name)) != installed_version(name):
             return f"{name}, which was {version or 'not installed'}"
     return ""
-
-
-def _digest_of_files(paths: tuple[str, ...], private: list[str]) -> str:
-    hidden = [*private, *outputs_of_runs(paths)]
-    files = (file for path in paths for file in files_below(Path(path), hidden))
-    return digest([[str(file), _state(file)] for file in files])
-
-
-def _state(file: Path) -> str:
-    about = file.stat()
-    if about.st_size > _MOST_BYTES_TO_HASH or not os.access(file, os.R_OK):
-        return f"{about.st_size} {about.st_mtime_ns}"
-    return file_digest(file)

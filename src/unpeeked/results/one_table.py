@@ -10,18 +10,20 @@ import numpy as np
 import pandas as pd
 
 from unpeeked.compare.audit import Audit
-from unpeeked.compare.duel import Duel, UnfairComparison
+from unpeeked.compare.duel import Duel
 from unpeeked.compare.row_gate import RowDifference
 from unpeeked.compare.rows import OnRows, RowSample, method_of, paired_difference
 from unpeeked.core.errors import UnpeekedError
+from unpeeked.core.metrics import Array
 from unpeeked.core.standards import Standards
 from unpeeked.core.text import plural
 from unpeeked.data.table import as_numbers
 from unpeeked.results.answer_keys import AnswerKey
 from unpeeked.results.evidence import Evidence
 from unpeeked.results.rows import Row
+from unpeeked.store.predictions import LostPredictions
 
-# The spread over rows is much the same on every split, so only this many are opened.
+# The spread over rows is much the same on every split, so it is measured on only this many.
 SAMPLED_SPLITS = 5
 _MOST_FOR_ALL_PAIRS = 12
 _NAMING_A_ROW = ["key", "run_id", "metric", "deadline"]
@@ -48,11 +50,13 @@ class OneTable:
         found = RowDifference(system, reference, self._runs.dataset.iloc[0], metric)
         if obstacle := self._obstacle(system) or self._obstacle(reference):
             return replace(found, obstacle=obstacle)
-        self._check_same_rows(system, reference)
+        try:
+            mine, theirs = self._on_rows(system), self._on_rows(reference)
+        except LostPredictions as lost:
+            return replace(found, obstacle=str(lost), is_lost=True)
         keys = [stored.answer_key(row) for stored, row in self._rows(system)[:SAMPLED_SPLITS]]
         samples = [row_sample(key, metric) for key in keys]
-        test_to_train = float(np.mean([len(key.test) / len(key.train) for key in keys]))
-        mine, theirs = self._on_rows(system), self._on_rows(reference)
+        test_to_train = float(np.mean([shared_evidence(key) for key in keys]))
         estimate = paired_difference(mine, theirs, samples, test_to_train, self._standards)
         found = replace(found, estimate=estimate, method=method_of(samples, len(self._errors)))
         if math.isnan(estimate.low):
@@ -84,26 +88,22 @@ class OneTable:
     def _index(self) -> dict[tuple[str, ...], tuple[Evidence, Row]]:
         return {_name_of(row): (stored, row) for stored in self._stored for row in stored.rows}
 
-    def _check_same_rows(self, system: str, reference: str) -> None:
-        for (_, mine), (_, theirs) in zip(self._rows(system), self._rows(reference), strict=True):
-            if any(mine.record.job[part] != theirs.record.job[part] for part in ("data", "split")):
-                raise UnfairComparison(
-                    "The systems were tested on different rows. Run both with the same data, "
-                    "test_share and split_seed."
-                )
-
     def _measure(self, system: str) -> OnRows:
-        errors, leaving_out = self._errors[system].to_numpy(), []
-        for (stored, row), error in zip(self._rows(system)[:SAMPLED_SPLITS], errors, strict=False):
-            sample = row_sample(stored.answer_key(row), self._metric)
-            guess = stored.predictions(row).for_metric(sample.metric)
-            if guess is None or not math.isclose(sample.error(guess), error, abs_tol=1e-12):
+        """Each score is computed again, since the runs may have come from a file."""
+        errors = self._errors[system].to_numpy()
+        leaving_out: list[Array] = []
+        for (stored, row), error in zip(self._rows(system), errors, strict=True):
+            key = stored.answer_key(row)
+            metric = key.metric(self._metric)
+            guess = stored.predictions(row).for_metric(metric)
+            again = math.nan if guess is None else metric.error(metric.compute(key.truth, guess))
+            if guess is None or not math.isclose(again, error, abs_tol=1e-12):
                 raise UnpeekedError(
                     f"The score of {system} is not that of its predictions in "
-                    f"{stored.records_folder}. "
-                    "Check the run with `unpeeked verify`."
+                    f"{stored.records_folder}. Check the run with `unpeeked verify`."
                 )
-            leaving_out.append(sample.errors_leaving_out(guess))
+            if len(leaving_out) < SAMPLED_SPLITS:
+                leaving_out.append(row_sample(key, self._metric).errors_leaving_out(guess))
         return OnRows(errors, leaving_out)
 
 
@@ -117,7 +117,13 @@ def row_sample(key: AnswerKey, metric: str) -> RowSample:
         None if column is None else as_numbers(column)[key.test]
         for column in (table.groups, table.times)
     )
-    return RowSample.of(key.truth, key.metric(metric), groups, times)
+    return RowSample.of(key.truth, key.metric(metric), groups, times, key.cases[key.test])
+
+
+def shared_evidence(key: AnswerKey) -> float:
+    """Where rows are repeated, a split tests a larger share of the cases than of the rows."""
+    share_of_cases = len(np.unique(key.cases[key.test])) / (key.cases.max() + 1)
+    return float(max(len(key.test) / len(key.train), share_of_cases))
 
 
 def duel_on_rows(duel: Duel, stored: Sequence[Evidence]) -> RowDifference:
@@ -130,11 +136,12 @@ def with_row_pairs(audit: Audit, stored: Evidence, standards: Standards) -> Audi
     ranking = list(audit.systems.system)
     if audit.n_datasets > 1 or len(ranking) < 2:
         return audit
-    table = OneTable(audit.runs, [stored], standards)
+    table = OneTable(audit.compared_runs, [stored], standards)
     pairs = list(combinations(ranking, 2))
     if len(ranking) > _MOST_FOR_ALL_PAIRS:
         pairs = pairs[: len(ranking) - 1]
     differences = [table.difference(*pair) for pair in pairs]
     if all(own.obstacle == ROWS_NOT_STORED for own in differences):
         return audit
-    return replace(audit, row_pairs=differences)
+    lost = dict.fromkeys(own.obstacle for own in differences if own.is_lost)
+    return replace(audit, row_pairs=differences, notes=[*audit.notes, *lost])

@@ -21,6 +21,8 @@ def stopped_at(record: Record, at_s: float | None) -> Record:
         # It was measured only over the whole job.
         cpu_s=math.nan,
         neighbour_s=min(record.neighbour_s, at_s),
+        # When the job waited is not known, so it keeps the share of its time that it waited.
+        core_wait_s=record.core_wait_s and record.core_wait_s * at_s / record.wall_s,
         hand_ins=in_time,
         hand_in_count=(in_time[-1].serial or len(in_time) - 1) + 1 if in_time else 0,
         predictions=record.predictions if in_time == record.hand_ins else None,

@@ -12,6 +12,7 @@ from unpeeked.core.protocol import Protocol
 from unpeeked.core.standards import Supersede
 from unpeeked.results.counting import counted
 from unpeeked.results.replay import stopped_at
+from unpeeked.store.description import describe
 from unpeeked.store.record import Record
 
 MAIN = "main"
@@ -31,6 +32,9 @@ class Label:
     grace_s: float
     # If set, only what the job did until this time counts.
     replayed_at_s: float | None = None
+    # What the table's file adds to the record: a hash that its copies share, and its OpenML task.
+    content_id: str | None = None
+    openml_task: str | None = None
 
 
 @dataclass(frozen=True)
@@ -97,6 +101,14 @@ class Columns:
     rerun: bool
     predictions: str | None
     replayed_at_s: float | None
+    table_id: str
+    content_id: str | None
+    openml_task: str | None
+    split_id: str
+    system_id: str
+    cores_per_job: int
+    memory_mb: int
+    waived: str
 
 
 # What is kept of a row: its columns, and the time and the score of each hand-in.
@@ -200,6 +212,9 @@ def columns_of(row: Row) -> Columns:
         rerun=record.rerun,
         predictions=record.predictions,
         replayed_at_s=label.replayed_at_s,
+        content_id=label.content_id,
+        openml_task=label.openml_task,
+        **describe(record),
     )
 
 

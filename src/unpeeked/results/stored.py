@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import chdir
 from dataclasses import replace
@@ -10,8 +11,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from unpeeked.core.csv_output import unescape_formula
 from unpeeked.core.errors import UnpeekedError
+from unpeeked.core.labels import as_float
 from unpeeked.core.output import notice, write_json
 from unpeeked.core.protocol import Cores, Deadline, Protocol, Selection
 from unpeeked.core.standards import Standards
@@ -20,7 +24,7 @@ from unpeeked.data.sources import TableSettings, find_sources
 from unpeeked.data.table import InMemory, Source
 from unpeeked.results.evidence import Evidence
 from unpeeked.results.rows import Label, Row
-from unpeeked.store.looking_up import records_folder
+from unpeeked.store.looking_up import places_of_records, records_folder
 from unpeeked.store.record import Record
 from unpeeked.store.records import read_records
 
@@ -34,6 +38,8 @@ class _Needed(TableSettings):
     model_config = Schema.model_config | {"extra": "ignore"}
 
     records: str | None = None
+    repeats: int
+    folds: int
     analysis: Standards
 
 
@@ -85,6 +91,24 @@ class StoredRun(Evidence):
         return records_folder(self.folder)
 
     @property
+    def has_records(self) -> bool:
+        named = self._needed.records and self.base / Path(self._needed.records).expanduser()
+        places = [named] if named else places_of_records(self.folder)
+        return any(any(place.glob("*.jsonl")) for place in places)
+
+    def check_results(self) -> None:
+        """Raises if a row of results.csv is not what its record gives, or a split is gone."""
+        splits = Counter((r.label.dataset, r.label.system, r.label.protocol) for r in self.rows)
+        if min(splits.values()) < self._needed.repeats * self._needed.folds:
+            raise self._mismatch("A split is missing. ")
+        for cells, row in zip(self._cells(), self.rows, strict=True):
+            stated, recorded = as_float(cells["score"]), as_float(row.record.score)
+            if not np.isclose(stated, recorded, rtol=1e-9, atol=0, equal_nan=True):
+                raise self._mismatch(
+                    f"A score of {row.label.system} is not that of its predictions. "
+                )
+
+    @property
     def superseded(self) -> dict[str, int]:
         return {cells["key"]: int(cells["superseded"]) for cells in self._cells()}
 
@@ -102,10 +126,13 @@ class StoredRun(Evidence):
             )
             return [first, *rest]
         except (KeyError, ValueError, TypeError, AttributeError, csv.Error):
-            raise UnpeekedError(
-                f"{self.folder / RESULTS} does not match the records in {self.records_folder}. "
-                "Restore both, or repeat the run's command, which writes it again."
-            ) from None
+            raise self._mismatch() from None
+
+    def _mismatch(self, how: str = "") -> UnpeekedError:
+        return UnpeekedError(
+            f"{self.folder / RESULTS} does not match the records in {self.records_folder}. "
+            f"{how}Restore both, or repeat the run's command, which writes it again."
+        )
 
     def _row(self, cells: dict[str, str], record: Record) -> Row:
         row = Row.of(record, _label(cells))
@@ -157,4 +184,6 @@ def _label(cells: dict[str, str]) -> Label:
         ),
         grace_s=float(cells["grace_s"]),
         replayed_at_s=float(cells["replayed_at_s"]) if cells.get("replayed_at_s") else None,
+        content_id=cells.get("content_id") or None,
+        openml_task=cells.get("openml_task") or None,
     )

@@ -9,6 +9,7 @@ from unpeeked.core.metrics import DEFAULT_METRIC, METRICS, metric_named
 from unpeeked.core.task import Kind
 from unpeeked.core.validation import as_list
 from unpeeked.data.checks import inspect
+from unpeeked.data.content import content_hash
 from unpeeked.data.encoding import PUBLISHED_FEWEST_ROWS, Preprocess
 from unpeeked.data.openml_source import OpenML
 from unpeeked.data.sources import names_one_table
@@ -67,7 +68,13 @@ def describe(source: Source, table: Table | None = None) -> Dataset:
         rows,
         features,
         free_text=table.free_text,
+        content=content_hash(table),
+        openml_task=_openml_task(source, table),
     )
+
+
+def _openml_task(source: Source, table: Table) -> str | None:
+    return str(source.number) if isinstance(source, OpenML) and table.given_splits else None
 
 
 def splits_of(config: Config) -> list[Split]:
@@ -101,7 +108,8 @@ def _as_catalogued(source: StudyTable) -> Dataset:
 def _against_the_catalogue(source: StudyTable, config: Config) -> Dataset:
     dataset = _checked(source, config)
     if dataset.fingerprint == source.fingerprint:
-        return dataset
+        # Its rows in the results must not depend on whether the table was at hand.
+        return dataclasses.replace(dataset, content=None)
     warning = (
         f"the copy from {source.origin} differs from the catalogued table, so it is other data: "
         "its jobs run anew, and their scores cannot be compared with the study's logs"

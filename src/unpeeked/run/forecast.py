@@ -19,6 +19,8 @@ def forecast(plan: Plan, rerun: Sequence[str] = ()) -> str:
     for warning in plan.warnings():
         notice(warning)
     backlog = backlog_of(plan, config.records_folder(), rerun)
+    for note in backlog.notes:
+        notice(note)
     missing = backlog.jobs
     hours = sum(job.rules.budget_s for job in missing) / 3600
     most_hours = sum(job.limit_s for job in missing) / 3600

@@ -9,9 +9,9 @@ import pandas as pd
 from unpeeked.data.table import Source
 from unpeeked.results.evidence import Evidence
 from unpeeked.results.rows import Row, from_each_row, summarise, tabulate
-from unpeeked.run.backlog import current_records
 from unpeeked.run.plan import Plan
 from unpeeked.store.record import Record
+from unpeeked.store.records import read_records
 
 Kept = TypeVar("Kept")
 
@@ -37,7 +37,7 @@ class PlannedRun(Evidence):
 
     def _records(self) -> Iterator[Record]:
         # Torn and missing lines were named when the plan was compared with this folder.
-        return current_records(self._plan, self._folder, lambda _: None)
+        return read_records(self._folder, lambda _: None)
 
     def _read_rows(self) -> list[Row]:
         return self.from_each_row(lambda row: row)

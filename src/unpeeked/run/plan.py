@@ -14,13 +14,16 @@ from unpeeked.core.errors import UnpeekedError, hint
 from unpeeked.core.metrics import METRICS
 from unpeeked.core.packages import forget_installed
 from unpeeked.core.protocol import EVERY_PROTOCOL, Cores, Deadline, Protocol
+from unpeeked.core.text import listed
 from unpeeked.data.sources import find_sources
 from unpeeked.data.table import Source
+from unpeeked.referee.exposure import as_formerly_known, content_of
 from unpeeked.referee.job import Dataset, Job, Rules
 from unpeeked.results.freshness import Freshness
 from unpeeked.results.rows import MAIN, Label
 from unpeeked.run.config import Config, SideConfig
 from unpeeked.run.datasets import load_datasets, metric_for, splits_of
+from unpeeked.store.description import short_hash
 from unpeeked.store.provenance import new_run_id
 from unpeeked.systems.catalogue import Catalogue
 from unpeeked.systems.environments.locks import Locks
@@ -69,6 +72,8 @@ class Plan:
                 protocol=entry.protocol,
                 grace_s=entry.job.rules.grace_s,
                 replayed_at_s=entry.replayed_at_s,
+                content_id=entry.job.dataset.content and short_hash(entry.job.dataset.content),
+                openml_task=entry.job.dataset.openml_task,
             )
             for entry in self.entries
         ]
@@ -78,7 +83,24 @@ class Plan:
         left_out = [f"{name} is left out. {why}" for name, why in self.skipped.items()]
         one_each = {(entry.job.system, entry.limit_s): entry for entry in self.entries}.values()
         short_of_time = dict.fromkeys(filter(None, map(_too_little_time, one_each)))
-        return [*about, *left_out, *short_of_time, *self._about_replay()]
+        copies = [f"{listed(names)} are one table, which counts once." for names in self.copies()]
+        return [*about, *left_out, *copies, *short_of_time, *self._about_replay()]
+
+    def with_former_keys(self) -> "Plan":
+        entries = []
+        paths, _ = as_formerly_known(self.entries[0].job.rules.expose, self.private)
+        for entry in self.entries:
+            rules = dataclasses.replace(entry.job.rules, exposed=paths)
+            job = dataclasses.replace(entry.job, rules=rules)
+            entries.append(dataclasses.replace(entry, job=job))
+        return dataclasses.replace(self, entries=entries)
+
+    def copies(self) -> list[list[str]]:
+        """The names of each table that has several."""
+        names: dict[str, list[str]] = {}
+        for dataset in self.datasets():
+            names.setdefault(dataset.content or dataset.fingerprint, []).append(dataset.name)
+        return [own for own in names.values() if len(own) > 1]
 
     def _about_replay(self) -> list[str]:
         return [
@@ -158,15 +180,33 @@ def make_plan(
     protocols[MAIN] = list(dict.fromkeys([*protocols[MAIN], *cells]))
 
     datasets, skipped = load_datasets(sources[:most_tables], config, download, as_catalogued)
+    rules, freshness = _rules_and_freshness(config, private)
     entries = [
         _entry(name, protocol, job, config)
         for name, experiment in experiments.items()
-        for protocol, job in _jobs(config, experiment, datasets, systems[name], protocols[name])
+        for protocol, job in _jobs(
+            config, rules, experiment, datasets, systems[name], protocols[name]
+        )
     ]
     protocol_names = {protocol: str(protocol) for protocol in EVERY_PROTOCOL}
     protocol_names |= {protocol: name for name, protocol in named.items()}
-    freshness = Freshness(rules_of(config).expose, private, pinned=bool(config.versions))
     return Plan(entries, protocol_names, skipped, config, private, freshness, new_run_id(), named)
+
+
+def _rules_and_freshness(config: Config, private: list[str]) -> tuple[Rules, Freshness]:
+    rules, pinned = rules_of(config), bool(config.versions)
+    if not rules.expose:
+        return rules, Freshness(pinned)
+    paths, state = as_formerly_known(rules.expose, private)
+    # A folder of an earlier release keeps its keys, so that its records still count.
+    if _was_begun_under(paths, config):
+        return dataclasses.replace(rules, exposed=paths), Freshness(pinned, state)
+    return dataclasses.replace(rules, exposed=content_of(rules.expose, private)), Freshness(pinned)
+
+
+def _was_begun_under(exposed: str, config: Config) -> bool:
+    files = config.records_folder().glob("*.jsonl")
+    return any(exposed.encode() in file.read_bytes() for file in files)
 
 
 def _entry(experiment: str, protocol: Protocol, job: Job, config: Config) -> Entry:
@@ -186,12 +226,12 @@ def private_paths(config: Config, sources: Iterable[Source]) -> list[str]:
 
 def _jobs(
     config: Config,
+    rules: Rules,
     side: SideConfig,
     datasets: list[Dataset],
     systems: list[System],
     protocols: list[Protocol],
 ) -> Iterator[tuple[Protocol, Job]]:
-    rules = rules_of(config)
     if side.budget_s is not None:
         rules = dataclasses.replace(rules, budget_s=side.budget_s)
     splits = splits_of(config)
@@ -219,7 +259,7 @@ def rules_of(config: Config) -> Rules:
     for path in expose:
         if not os.path.exists(path) or path == "/":
             raise UnpeekedError(f"expose= names {path}. Give an existing folder or file below /.")
-    computed: dict[str, Any] = {"guards": config.guards(), "expose": expose}
+    computed: dict[str, Any] = {"guards": config.guards(), "expose": expose, "exposed": None}
     names = (field.name for field in dataclasses.fields(Rules) if field.name not in computed)
     return Rules(**{name: getattr(config, name) for name in names} | computed)
 

@@ -12,11 +12,12 @@ from unpeeked.core.digest import digest
 from unpeeked.core.errors import UnpeekedError, hint
 from unpeeked.core.output import notice
 from unpeeked.core.protocol import Selection
+from unpeeked.core.text import listed
 from unpeeked.results.evidence import Evidence
 from unpeeked.results.one_table import duel_on_rows
 from unpeeked.results.rows import MAIN
+from unpeeked.run.looks import earlier_looks
 from unpeeked.run.plan import Plan
-from unpeeked.store.records import read_records
 from unpeeked.store.registrations import Registration, latest_registration, save_registration
 
 
@@ -32,6 +33,8 @@ def register(plan: Plan, system: str, reference: str, bar: float) -> Registratio
     terms = terms_of(plan, system, reference)
     if len(terms["protocol"]) > 1:
         raise UnpeekedError("A registration is for one protocol. Choose one with protocol=.")
+    if copies := plan.copies():
+        raise UnpeekedError(f"{listed(copies[0])} are one table. Register only one of them.")
     if 1 < len(terms["data"]) < FEWEST_DATASETS:
         raise UnpeekedError(
             f"Two data sets give no usable interval. Register one, or {FEWEST_DATASETS} or more."
@@ -43,7 +46,8 @@ def register(plan: Plan, system: str, reference: str, bar: float) -> Registratio
     if stored and (stored.system, stored.bar, stored.terms) == (system, bar, without_rule):
         terms = without_rule
     registration = save_registration(out, system, reference, bar, terms)
-    _warn_of_earlier_records(plan, registration)
+    if looks := earlier_looks(plan, registration.registered_at):
+        notice(f"{looks} So the report will say that it deviates.")
     jobs = (entry.job for entry in plan.entries if entry.job.system.name in (system, reference))
     if any(job.selection is Selection.TEST for job in jobs):
         notice(
@@ -57,7 +61,11 @@ def rule_on_plan(
     registration: Registration, plan: Plan, runs: pd.DataFrame, evidence: Evidence
 ) -> RegistrationRuling:
     terms = terms_of(plan, registration.system, registration.reference)
-    return rule_on(registration, terms, runs, lambda duel: duel_on_rows(duel, [evidence]))
+    if plan.config.expose and terms["jobs"] != registration.terms["jobs"]:
+        # An earlier release froze the paths of the exposed files, and not their content.
+        terms = terms_of(plan.with_former_keys(), registration.system, registration.reference)
+    looks = earlier_looks(plan, registration.registered_at)
+    return rule_on(registration, terms, runs, looks, lambda duel: duel_on_rows(duel, [evidence]))
 
 
 def terms_of(plan: Plan, system: str, reference: str) -> dict[str, Any]:
@@ -76,12 +84,3 @@ def terms_of(plan: Plan, system: str, reference: str) -> dict[str, Any]:
         "protocol": sorted({str(entry.protocol) for entry in entries}),
         "jobs": digest([sorted({job.key for job in jobs}), plan.config.supersede]),
     }
-
-
-def _warn_of_earlier_records(plan: Plan, registration: Registration) -> None:
-    arms = (registration.system, registration.reference)
-    keys = {entry.job.key for entry in plan.entries if entry.job.system.name in arms}
-    records = read_records(plan.config.records_folder(), notice)
-    early = sum(r.key in keys and r.started_at < registration.registered_at for r in records)
-    if early:
-        notice(f"{early} of its jobs have already run, so the report will say that it deviates.")

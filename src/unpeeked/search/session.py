@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from unpeeked.core.errors import UnpeekedError
+from unpeeked.core.guarantees import about_waivers, in_force, missing_from
 from unpeeked.core.output import notice, write_bytes, write_json, write_text
 from unpeeked.core.protocol import Cores
 from unpeeked.referee.referee import Referee
@@ -60,7 +61,9 @@ def search(settings: Settings, say: Callable[[str], None]) -> dict[str, Any]:
         operator = command_operator(settings, about | direction)
         with sole_writer(out / "ledger"), closing(Ledger(out / "ledger")) as ledger:
             engine = Engine(settings, arena, operator, ledger)
-            return _run_session(engine, start, terms, template.metric if settings.data else "", say)
+            metric = template.metric if settings.data else ""
+            waived = missing_from(in_force(config.guards()))
+            return _run_session(engine, start, terms, metric, waived, say)
 
 
 def summary(verdict: dict[str, Any]) -> str:
@@ -76,11 +79,17 @@ def summary(verdict: dict[str, Any]) -> str:
         + ("" if final is None else f"On the final split, scored once, it has {final:.6g}. ")
         + f"The search spent ${verdict['spent_usd']:.4g} and {verdict['looks']} of "
         f"{verdict['max_looks']} looks, and stopped because {verdict['stopped']}."
+        + (f" {about_waivers(verdict['waived'])}" if "waived" in verdict else "")
     )
 
 
 def _run_session(
-    engine: Engine, start: Files, terms: dict[str, Any], metric: str, say: Callable[[str], None]
+    engine: Engine,
+    start: Files,
+    terms: dict[str, Any],
+    metric: str,
+    waived: list[str],
+    say: Callable[[str], None],
 ) -> dict[str, Any]:
     state, settings = engine.state, engine.settings
     if state.terms is None:
@@ -122,6 +131,8 @@ def _run_session(
     }
     if state.rule:
         verdict |= {"rule": state.rule, "metric": metric or None}
+    if waived:
+        verdict["waived"] = waived
     if settings.data:
         _hand_over(engine, answer)
     write_json(engine.out / "verdict.json", verdict)

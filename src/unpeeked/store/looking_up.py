@@ -13,9 +13,13 @@ from unpeeked.store.records import read_records
 _SHORTEST_KEY = 4
 
 
-def records_folder(folder: Path) -> Path:
+def places_of_records(folder: Path) -> list[Path]:
     # The runs of a --multirun share the records of the folder above theirs.
-    places = (folder / "records", folder, folder.resolve().parent / "records")
+    return [folder / "records", folder, folder.resolve().parent / "records"]
+
+
+def records_folder(folder: Path) -> Path:
+    places = places_of_records(folder)
     home = next((place for place in places if any(place.glob("*.jsonl"))), None)
     if home is None or not folder.is_dir():
         raise UnpeekedError(f"{folder} holds no records. Name the out= or records= of a run.")

@@ -18,6 +18,10 @@ FORMAT = 1
 FOLDER = "predictions"
 
 
+class LostPredictions(UnpeekedError):
+    """A record names a file of predictions that is missing or damaged."""
+
+
 @dataclass(frozen=True)
 class Predictions:
     """In the split's own order of rows, and never in the secret one. They hold no label.
@@ -74,20 +78,28 @@ def save_predictions(records: Path, name: str, packed: bytes) -> None:
 
 def load_predictions(records: Path, name: str) -> Predictions:
     file = _file(records, name)
-    fix = "Restore it, or run that job again with --rerun."
+    fix = "Restore it, or repeat the run's command with --rerun failed."
     try:
         with np.load(file, allow_pickle=False) as stored:
             version = int(stored["format"])
             found = Predictions(stored.get("values"), stored.get("probabilities"))
     except FileNotFoundError:
-        raise UnpeekedError(f"{file} is missing. {fix}") from None
+        raise LostPredictions(f"{file} is missing. {fix}") from None
     except (OSError, ValueError, TypeError, KeyError, EOFError, zipfile.BadZipFile, zlib.error):
-        raise UnpeekedError(f"{file} is damaged. {fix}") from None
+        raise LostPredictions(f"{file} is damaged. {fix}") from None
     if version > FORMAT:
         raise UnpeekedError(f"{file} has format {version}. Upgrade unpeeked.")
     if found.hash() != name:
-        raise UnpeekedError(f"{file} was changed: its content no longer has that hash. {fix}")
+        raise LostPredictions(f"{file} was changed: its content no longer has that hash. {fix}")
     return found
+
+
+def is_lost(records: Path, name: str) -> bool:
+    try:
+        load_predictions(records, name)
+    except LostPredictions:
+        return True
+    return False
 
 
 def _file(records: Path, name: str) -> Path:

@@ -1,6 +1,5 @@
 """The record of one job. docs/records.md defines each field."""
 
-import re
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -11,7 +10,6 @@ from unpeeked.store.status import HEALTHY_ENDINGS, Status
 
 # Format 2 adds the fields that have defaults after `neighbour_s`. Format 1 is read as it is.
 FORMAT = 2
-_SOMETHING_MISSING = re.compile(r"^(ModuleNotFoundError|ImportError):|exited with code 127$")
 
 
 @dataclass(frozen=True)
@@ -73,10 +71,8 @@ class Record:
 
     @property
     def is_set_up_fault(self) -> bool:
-        """A package or a program was missing. That is no result, so the job is tried again."""
-        if self.status in (Status.IMPORT_ERROR, Status.IMPORT_TIMEOUT):
-            return True
-        return self.status is Status.ERROR and bool(_SOMETHING_MISSING.search(self.message))
+        """The system could not be loaded, and saw no task. That is no result."""
+        return self.status in (Status.IMPORT_ERROR, Status.IMPORT_TIMEOUT)
 
     @property
     def notes(self) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.output import write_bytes, write_json
 from unpeeked.report.typesetting import typeset
 from unpeeked.results.rows import MAIN
+from unpeeked.run.backlog import backlog_of
 from unpeeked.run.compose import compose_config, named_protocols, read_config
 from unpeeked.run.config import Config
 from unpeeked.run.fetching import plan_of_a_study
@@ -99,10 +100,9 @@ class Study:
 
     def runs(self) -> pd.DataFrame:
         """The runs table, straight from the records."""
-        results = self._outcome.tables()[0]
-        if missing := len(self._plan.entries) - len(results):
-            raise UnpeekedError(f"{missing} runs have no record yet. Run `dvc repro` to make them.")
-        return runs_from_results(results)
+        if missing := backlog_of(self._plan, self._config.records_folder()).unrecorded:
+            raise UnpeekedError(f"{missing} jobs have no record yet. Run `dvc repro` to make them.")
+        return runs_from_results(self._outcome.tables()[0])
 
     def candidates(self) -> pd.DataFrame:
         """A row for each candidate of the systems that hand in every one."""

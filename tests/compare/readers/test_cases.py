@@ -187,10 +187,7 @@ def test_absent_runs_are_named_and_cannot_decide_every_data_set(cli):
         return file_of("dataset,system,fold,accuracy\n" + "".join(lines))
 
     assert_refused(cli("gate", rows([1, 1, 1, 1]), *GATE), "different folds")
-    assert (
-        "For 1 run of A the other system has no row"
-        in cli("gate", rows([2, 2, 2, 1]), *GATE).stdout
-    )
+    assert "are missing for B (1)" in cli("gate", rows([2, 2, 2, 1]), *GATE).stdout
 
 
 def test_unequal_resources_do_not_pass_the_gate_in_silence(cli):

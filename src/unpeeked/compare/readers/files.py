@@ -8,7 +8,7 @@ import pandas as pd
 from unpeeked.compare.formats import plain_name
 from unpeeked.compare.readers.amlb import is_amlb, read_amlb
 from unpeeked.compare.readers.orcetra_logs import read_log
-from unpeeked.compare.readers.ours import is_ours, read_ours
+from unpeeked.compare.readers.ours import described_by_records, is_ours, read_ours
 from unpeeked.compare.readers.reading import Reading, Scores
 from unpeeked.compare.readers.sheet import ROLES, Sheet
 from unpeeked.compare.readers.tabarena import is_tabarena, read_tabarena
@@ -41,7 +41,7 @@ def read_scores(source: Path | pd.DataFrame, reading: Reading) -> Scores:
         elif is_parquet(file):
             scores = _read_sheet(_sheet_of_frame(read_parquet(file), name, reading), reading)
         else:
-            scores = _read_sheet(_sheet_of_file(file, reading), reading)
+            scores = described_by_records(_read_sheet(_sheet_of_file(file, reading), reading), file)
     return replace(scores, rows=scores.rows.assign(file=name))
 
 

@@ -1,6 +1,7 @@
 """The results.csv that `unpeeked run` writes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -10,9 +11,14 @@ from unpeeked.compare.readers.reading import Reading, Scores
 from unpeeked.compare.readers.sheet import Sheet
 from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.metrics import METRICS
+from unpeeked.core.output import notice
+from unpeeked.store.description import describe
+from unpeeked.store.records import read_records
 
 HAND_INS = "hand_ins.csv"
 _NAME = "unpeeked's results"
+# Earlier releases wrote none of these.
+_DESCRIBING = ("table_id", "content_id", "split_id", "system_id", "cores_per_job", "memory_mb")
 _SAME_NAME = (
     "dataset",
     "system",
@@ -37,6 +43,7 @@ _SAME_NAME = (
     "machine",
     "superseded",
     "key",
+    *_DESCRIBING,
 )
 _COLUMNS = {role: role for role in _SAME_NAME} | {
     "selection": "selection_rows",
@@ -46,13 +53,23 @@ _COLUMNS = {role: role for role in _SAME_NAME} | {
 
 def is_ours(sheet: Sheet) -> bool:
     # The first release wrote no core_wait_s.
-    return sheet.has(*(set(_COLUMNS.values()) - {"core_wait_s", "key"}))
+    return sheet.has(*(set(_COLUMNS.values()) - {"core_wait_s", "key", *_DESCRIBING}))
 
 
 def read_ours(sheet: Sheet, reading: Reading) -> Scores:
     usual = {role: (name,) for role, name in _COLUMNS.items()}
     columns = sheet.find_columns(reading.columns, dict.fromkeys(reading.columns, ()) | usual)
     return Scores(_NAME, columns, sheet.rows(columns))
+
+
+def described_by_records(scores: Scores, file: Path) -> Scores:
+    """The results of an earlier release get their description from the records beside them."""
+    folder = file.parent / "records"
+    if scores.format != _NAME or "table_id" in scores.rows or "key" not in scores.rows:
+        return scores
+    described = {record.key: describe(record) for record in read_records(folder, notice)}
+    columns = pd.DataFrame.from_dict(described, orient="index").filter(_DESCRIBING)
+    return replace(scores, rows=scores.rows.join(columns, on="key")) if described else scores
 
 
 def read_hand_ins(sources: Sequence[Path | pd.DataFrame]) -> pd.DataFrame | None:

@@ -56,9 +56,14 @@ ROLES = {
     "version": ("version", "commit"),
     "machine": ("machine",),
     "superseded": ("superseded",),
+    "table_id": ("table_id",),
+    "split_id": ("split_id",),
+    "cores_per_job": ("cores_per_job",),
+    "memory_mb": ("memory_mb",),
 }
 _SECONDS = ("wall_s", "infer_s", "budget_s", "grace_s")
-_NUMBERS = ("score", *_SECONDS, "core_wait_s", "constant_score", "superseded")
+_RESOURCES = ("cores_per_job", "memory_mb")
+_NUMBERS = ("score", *_SECONDS, *_RESOURCES, "core_wait_s", "constant_score", "superseded")
 _NAMES = ("dataset", "system")
 _SPLITS = ("repeat", "fold", "seed")
 _NO_SPLIT = r"train(ing)?|val(id(ation)?)?|dev|mean|avg|average|median|std|all|overall"

@@ -69,23 +69,27 @@ def _scores(audit: Audit) -> Picture:
     )
     message = f"{_leader(audit)} the first place"
     figure, axes = style.canvas(message, 1.1 + 0.24 * len(names), metric)
+    runs = audit.compared_runs
     for place, name in enumerate(names):
-        scores = audit.runs.score[audit.runs.system == name].head(500)
+        scores = runs.score[runs.system == name].head(500)
         axes.plot(scores, np.full(len(scores), place), "o", color=palette[name], ms=4, alpha=0.7)
     style.name_rows(axes, names)
     return Picture("scores", "Scores on each split", "Each dot is one split.", figure)
 
 
 def _ratings(audit: Audit) -> Picture:
-    systems = audit.systems.head(_MOST_RATED)
-    message = f"{_leader(audit)} the highest Elo rating"
+    systems = audit.systems.sort_values("elo", ascending=False, kind="stable").head(_MOST_RATED)
+    is_shared = np.isclose(systems.elo, systems.elo.max(), atol=0.5).sum() > 1
+    leader = style.short(systems.system.iloc[0])
+    message = f"{leader} {'shares' if is_shared else 'has'} the highest Elo rating"
     row_height = 0.24 if len(systems) <= _MOST_IN_DIAGRAM else 0.14
     figure, axes = style.canvas(message, 1.1 + row_height * len(systems), "Elo rating (points)")
     hue = "system" if len(systems) <= style.MOST_COLOURS else None
     style.draw_intervals(axes, systems, "elo", "system", hue)
     caption = (
         "A lead of 400 points means winning ten times as often as losing. A line is the interval "
-        f"from resampling data sets. {style.the_best(len(systems), len(audit.systems))}"
+        "from resampling data sets. It is not a test: the paired tests say which systems differ. "
+        f"{style.the_best(len(systems), len(audit.systems))}"
     )
     return Picture("elo", "Elo ratings", caption, figure)
 
@@ -93,10 +97,13 @@ def _ratings(audit: Audit) -> Picture:
 def _critical_difference(audit: Audit, test: Mapping[str, float]) -> Picture:
     """Demšar's diagram: the ranks on a line, with the better half named on the left."""
     ranks = audit.systems.set_index("system").mean_rank.head(_MOST_IN_DIAGRAM)
-    is_significant = audit.board is not None and test["p"] < audit.board.standards.alpha
     distance = test["critical_difference"]
-    bars = cliques(ranks.to_numpy(), distance if is_significant else np.inf)
-    finding = "The ranks differ" if is_significant else "The ranks are not shown to differ"
+    is_significant = audit.board is not None and test["p"] < audit.board.standards.alpha
+    apart = told_apart(ranks, distance if is_significant else np.inf, audit.pairs)
+    bars = cliques(ranks.to_numpy(), apart)
+    finding = (
+        "The ranks differ" if is_significant else "The ranks as a whole are not shown to differ"
+    )
     message = f"{finding} (Friedman's p: {p_value(test['p'])})"
     left = (len(ranks) + 1) // 2
     top = 0.9 + 0.4 * len(bars)
@@ -122,19 +129,34 @@ def _critical_difference(audit: Audit, test: Mapping[str, float]) -> Picture:
     _axis_on_top(axes)
     caption = (
         "Friedman's test asks whether the mean ranks differ at all; a small p says that they do. "
-        "A thick bar joins systems that cannot be told apart. If the ranks differ, those are the "
-        f"ones within Nemenyi's critical difference, which is {distance:.2f} ranks here. "
-        "The verdict rests on paired tests, which can tell more systems apart. "
+        "A thick bar joins systems of which no two are shown to differ. The paired tests decide "
+        "that. For a pair that they leave out, Nemenyi's critical difference does, which is "
+        f"{distance:.2f} ranks here. "
         f"{style.the_best(len(ranks), len(audit.systems))}"
     )
     return Picture("critical_difference", "Critical-difference diagram", caption, figure)
 
 
-def cliques(ranks: np.ndarray, distance: float) -> list[tuple[float, float]]:
-    """The ends of each largest group of ascending ranks that lie within the distance."""
-    ends = np.searchsorted(ranks, ranks + distance, side="right") - 1
-    is_new = np.diff(ends, prepend=0) > 0
-    return [(ranks[i], ranks[end]) for i, end in enumerate(ends) if is_new[i] and end > i]
+def told_apart(ranks: pd.Series, distance: float, tests: pd.DataFrame) -> np.ndarray:
+    """For each two of these systems, whether they are shown to differ."""
+    apart = abs(ranks.to_numpy()[:, None] - ranks.to_numpy()) > distance
+    for test in tests[tests.system.isin(ranks.index) & tests.rival.isin(ranks.index)].itertuples():
+        first, second = ranks.index.get_indexer([test.system, test.rival])
+        apart[first, second] = apart[second, first] = test.significant
+    return apart
+
+
+def cliques(ranks: np.ndarray, apart: np.ndarray) -> list[tuple[float, float]]:
+    """The ends of each longest stretch of ascending ranks in which no two are told apart."""
+    bars, reached = [], 0
+    for start in range(len(ranks)):
+        end = start
+        while end + 1 < len(ranks) and not apart[start : end + 1, end + 1].any():
+            end += 1
+        if end > max(start, reached):
+            bars.append((ranks[start], ranks[end]))
+            reached = end
+    return bars
 
 
 def _axis_on_top(axes: Axes) -> None:
