@@ -1,4 +1,4 @@
-"""What version 7542f26 stored, and what it documented, must keep working."""
+"""What the released versions stored, and what they documented, must keep working."""
 
 import importlib
 import json
@@ -127,3 +127,29 @@ def test_the_python_names_survive_the_import_of_every_module(stored):
     assert audit.verdict == race.audits["corrected"].verdict == audit.to_json()["verdict"]
     assert (audit.failed, audit.n_datasets, audit.ranking_survives) == (False, 3, True)
     assert (len(audit.checks), len(audit.systems), len(audit.pairs), audit.notes) == (5, 3, 3, [])
+
+
+@pytest.fixture
+def second(cli, tmp_path):
+    shutil.copytree(ROOT / "tests/released/cd6b65a", tmp_path, dirs_exist_ok=True)
+    return cli
+
+
+def test_the_second_releases_race_is_scored_audited_gated_and_verified_as_it_is(second):
+    second("score", "race", "--metric", "balanced_accuracy", "--out", "again")
+    assert read_results("again/results.csv").score.count() == 24
+    found = json.loads(second("audit", "race", "--json").stdout)
+    assert (found["systems"]["sign"]["wins"], found["n_datasets"]) == (2, 3)
+    assert "trust" not in found["checks"]["paired results"]["evidence"]
+    assert second("gate", "race", "--system", "sign", "--reference", "constant").returncode == 0
+    assert second("verify", "race", "--sample", 0).returncode == 0
+
+
+def test_the_second_releases_race_and_search_need_no_job(second):
+    before, verdict = contents("."), json.loads(Path("found/verdict.json").read_text())
+    done = second("run", *RACE, "systems=[./sign.py,./locked.py,constant,reference]")
+    assert "24 jobs: 24 have records, 0 to run." in done.stdout
+    assert "Registration 5c1d7e934b87 (sign over constant): established." in done.stdout
+    second("search", "data=north.csv", "target=y", "max_nodes=2", "out=found")
+    assert json.loads(Path("found/verdict.json").read_text()) == verdict
+    assert contents(".") == before

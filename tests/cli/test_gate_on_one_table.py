@@ -94,3 +94,15 @@ def test_a_stored_registration_keeps_its_rule(cli):
     assert stored.hash in cli("register", *race, *claim).stdout
     done = cli("run", *race, "--strict")
     assert (done.returncode, "The gap on this one data set" in done.stdout) == (0, True)
+
+
+@pytest.mark.parametrize("splits", ["folds=1", "folds=5"])
+def test_copies_of_each_row_do_not_make_a_lead_significant(cli, splits):
+    """On the 60 rows, `good` is right alone on 13 and `poor` on 6, which is not significant."""
+    n = np.arange(60).repeat(30)
+    pd.DataFrame({"n": n, "y": n % 2}).to_csv("t.csv", index=False)
+    for name, wrong in (("good", "n < 6"), ("poor", "n >= 47")):
+        Path(f"{name}.py").write_text(contestant(f"yield right ^ (task.X_test.{wrong})"))
+    cli("run", *RACE, "systems=[good.py,poor.py]", splits)
+    found = gate(cli, "good", "poor")
+    assert (found["passed"], found["score"] > 0.05) == (False, True)

@@ -29,6 +29,11 @@ class Estimate(NamedTuple):
         """On a small sample Student's interval can leave the range of what it estimates."""
         return Estimate(self.value, *np.clip([self.low, self.high], least, most).tolist())
 
+    def covering(self, other: "Estimate") -> "Estimate":
+        """With an interval that holds the other's too. If either has none, there is none."""
+        low, high = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
+        return Estimate(self.value, float(low), float(high))
+
     def widened(self, factor: float) -> "Estimate":
         """Each end is `factor` times as far from the value."""
         low = self.value - factor * (self.value - self.low)

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 from scipy import stats
 
 from unpeeked.compare.intervals import Estimate
@@ -35,32 +34,19 @@ class RowSample:
     units: Array
     # What a unit is: rows, groups or blocks of time.
     unit_name: str
-    # How often a test row occurs among the test rows, on average.
-    copies: float = 1.0
 
     @classmethod
     def of(
-        cls,
-        truth: Array,
-        metric: Metric,
-        groups: Array | None = None,
-        times: Array | None = None,
-        equal_rows: Array | None = None,
+        cls, truth: Array, metric: Metric, groups: Array | None = None, times: Array | None = None
     ) -> "RowSample":
-        """Rows with the same number in `equal_rows` are one piece of evidence."""
-        distinct = np.arange(len(truth)) if equal_rows is None else pd.factorize(equal_rows)[0]
-        copies = len(truth) / (distinct.max() + 1)
         if times is not None:
-            blocks = min(_MOST_BLOCKS, int(np.sqrt(len(times) / copies)))
+            blocks = min(_MOST_BLOCKS, int(np.sqrt(len(times))))
             earlier = np.searchsorted(np.sort(times), times)
             units = np.unique(earlier * blocks // len(times), return_inverse=True)[1]
-            return cls(truth, metric, units, "blocks of time", copies)
-        if groups is None:
-            own, name = distinct, "rows"
-        else:
-            own, name = np.unique(groups, return_inverse=True)[1], "groups"
+            return cls(truth, metric, units, "blocks of time")
+        own = np.arange(len(truth)) if groups is None else np.unique(groups, return_inverse=True)[1]
         bundles = np.random.default_rng(0).permutation(own.max() + 1) % _MOST_UNITS
-        return cls(truth, metric, bundles[own], name, copies)
+        return cls(truth, metric, bundles[own], "rows" if groups is None else "groups")
 
     def error(self, guess: Array, rows: Array | slice = slice(None)) -> float:
         return self.metric.error(self.metric.compute(self.truth[rows], guess[rows]))
@@ -79,7 +65,7 @@ class RowSample:
         scales the variance, and `share` is this split's share of all the rows that were tested.
         """
         variance = correction * (len(differences) - 1) * differences.var()
-        step = share * self.copies * self._step
+        step = share * self._step
         # One more disagreement each way, or few disagreements would pass for certainty.
         spread = np.sqrt(variance + 2 * step**2)
         return float(stats.t.isf(tail, self._degrees_of_freedom) * spread + step)
@@ -156,8 +142,6 @@ def paired_difference(
 
 def method_of(samples: Sequence[RowSample], splits: int) -> str:
     jackknife = f"a jackknife over the test {samples[0].unit_name}".replace("test blocks", "blocks")
-    if samples[0].copies > 1:
-        jackknife += ", with equal rows taken as one"
     if splits == 1:
         return jackknife
     return (

@@ -1,7 +1,7 @@
 """The true values of a stored job's test rows. They are in no record, but come from its table."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -33,6 +33,14 @@ class AnswerKey:
     def cases(self) -> Array:
         """A number for each row of the table. Equal rows of the same group are one case."""
         return distinct_rows(self.table, self.table.groups)
+
+    @cached_property
+    def first_of_each_case(self) -> Array:
+        """Positions in `test`."""
+        return np.sort(np.unique(self.cases[self.test], return_index=True)[1])
+
+    def without_repeats(self) -> "AnswerKey":
+        return replace(self, test=self.test[self.first_of_each_case])
 
     def metric(self, name: str) -> Metric:
         return metric_on(self.table, name)

@@ -11,6 +11,7 @@ import pandas as pd
 
 from unpeeked.compare.audit import Audit
 from unpeeked.compare.duel import Duel
+from unpeeked.compare.intervals import Estimate
 from unpeeked.compare.row_gate import RowDifference
 from unpeeked.compare.rows import OnRows, RowSample, method_of, paired_difference
 from unpeeked.core.errors import UnpeekedError
@@ -50,15 +51,20 @@ class OneTable:
         found = RowDifference(system, reference, self._runs.dataset.iloc[0], metric)
         if obstacle := self._obstacle(system) or self._obstacle(reference):
             return replace(found, obstacle=obstacle)
-        try:
-            mine, theirs = self._on_rows(system), self._on_rows(reference)
-        except LostPredictions as lost:
-            return replace(found, obstacle=str(lost), is_lost=True)
         keys = [stored.answer_key(row) for stored, row in self._rows(system)[:SAMPLED_SPLITS]]
         samples = [row_sample(key, metric) for key in keys]
-        test_to_train = float(np.mean([shared_evidence(key) for key in keys]))
-        estimate = paired_difference(mine, theirs, samples, test_to_train, self._standards)
-        found = replace(found, estimate=estimate, method=method_of(samples, len(self._errors)))
+        method = method_of(samples, len(self._errors))
+        try:
+            estimate = self._estimate(system, reference, keys, each_once=False)
+            if any(len(key.first_of_each_case) < len(key.test) for key in keys):
+                fewer = [key.without_repeats() for key in keys]
+                estimate = estimate.covering(
+                    self._estimate(system, reference, fewer, each_once=True)
+                )
+                method += ", and covers the interval for which equal rows count once"
+        except LostPredictions as lost:
+            return replace(found, obstacle=str(lost), is_lost=True)
+        found = replace(found, estimate=estimate, method=method)
         if math.isnan(estimate.low):
             obstacle = (
                 f"The test {samples[0].unit_name}, or those of the rarer class, are too few for an "
@@ -66,6 +72,14 @@ class OneTable:
             )
             return replace(found, obstacle=obstacle)
         return found
+
+    def _estimate(
+        self, system: str, reference: str, keys: list[AnswerKey], each_once: bool
+    ) -> Estimate:
+        mine, theirs = self._on_rows(system, each_once), self._on_rows(reference, each_once)
+        samples = [row_sample(key, self._metric) for key in keys]
+        test_to_train = float(np.mean([shared_evidence(key) for key in keys]))
+        return paired_difference(mine, theirs, samples, test_to_train, self._standards)
 
     def _obstacle(self, system: str) -> str:
         """A reference that crashed must not wave a worse model through."""
@@ -88,23 +102,28 @@ class OneTable:
     def _index(self) -> dict[tuple[str, ...], tuple[Evidence, Row]]:
         return {_name_of(row): (stored, row) for stored in self._stored for row in stored.rows}
 
-    def _measure(self, system: str) -> OnRows:
-        """Each score is computed again, since the runs may have come from a file."""
-        errors = self._errors[system].to_numpy()
+    def _measure(self, system: str, each_once: bool) -> OnRows:
+        errors: list[float] = []
         leaving_out: list[Array] = []
-        for (stored, row), error in zip(self._rows(system), errors, strict=True):
+        for (stored, row), stated in zip(self._rows(system), self._errors[system], strict=True):
             key = stored.answer_key(row)
-            metric = key.metric(self._metric)
-            guess = stored.predictions(row).for_metric(metric)
-            again = math.nan if guess is None else metric.error(metric.compute(key.truth, guess))
-            if guess is None or not math.isclose(again, error, abs_tol=1e-12):
+            guess = stored.predictions(row).for_metric(key.metric(self._metric))
+            # The runs may have come from a file.
+            if guess is None or not math.isclose(self._error(key, guess), stated, abs_tol=1e-12):
                 raise UnpeekedError(
                     f"The score of {system} is not that of its predictions in "
                     f"{stored.records_folder}. Check the run with `unpeeked verify`."
                 )
+            if each_once:
+                key, guess = key.without_repeats(), guess[key.first_of_each_case]
+            errors.append(self._error(key, guess) if each_once else stated)
             if len(leaving_out) < SAMPLED_SPLITS:
                 leaving_out.append(row_sample(key, self._metric).errors_leaving_out(guess))
-        return OnRows(errors, leaving_out)
+        return OnRows(np.array(errors), leaving_out)
+
+    def _error(self, key: AnswerKey, guess: Array) -> float:
+        metric = key.metric(self._metric)
+        return metric.error(metric.compute(key.truth, guess))
 
 
 def _name_of(row: Row) -> tuple[str, ...]:
@@ -117,7 +136,7 @@ def row_sample(key: AnswerKey, metric: str) -> RowSample:
         None if column is None else as_numbers(column)[key.test]
         for column in (table.groups, table.times)
     )
-    return RowSample.of(key.truth, key.metric(metric), groups, times, key.cases[key.test])
+    return RowSample.of(key.truth, key.metric(metric), groups, times)
 
 
 def shared_evidence(key: AnswerKey) -> float:
