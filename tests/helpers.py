@@ -8,6 +8,7 @@ import subprocess
 import sys
 import textwrap
 import time
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -180,3 +181,17 @@ def rewrite_records(folder, change):
         file.write_bytes(
             b"".join(seal(own["record"], own["serial"], own["format"]) for own in lines)
         )
+
+
+def add_wheel(name, version, code="", pth=""):
+    info = f"{name}-{version}.dist-info"
+    with zipfile.ZipFile(f"wheels/{name}-{version}-py3-none-any.whl", "w") as wheel:
+        wheel.writestr(f"{name}.py", code)
+        wheel.writestr(
+            f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}"
+        )
+        wheel.writestr(
+            f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any"
+        )
+        wheel.writestr(f"{name}.pth", pth)
+        wheel.writestr(f"{info}/RECORD", "")

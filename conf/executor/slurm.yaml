@@ -6,6 +6,7 @@ wait_s: 86400
 slurm:
   queue: null
   account: null
-  walltime: "24:00:00"
-  # Throwaway TLS certificates, which dask-jobqueue passes on through the home folder.
+  # By default the one in the site's jobqueue.yaml, or else 24 hours.
+  walltime: null
+  # Throwaway TLS certificates, which dask-jobqueue passes on through the working folder.
   security: true

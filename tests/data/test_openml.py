@@ -27,12 +27,18 @@ RUN = ("run", "systems=[constant]", "workers=1", "out=out")
 def server(serve, monkeypatch, tmp_path):
     """1 is sound, 2 has no default target, 3 hangs, 4 is damaged, 5 is sparse; 9 is a suite.
 
-    6 has dates, which the client reads only from its Parquet file.
+    6 has dates, which the client reads only from its Parquet file. 7's Parquet file hangs, and 8
+    is busy twice.
     """
     asked = []
 
     def answer(path, _body):
         asked.append(path)
+        if "/7.pq" in path:
+            time.sleep(60)
+        if "/data/8" in path and sum("/data/8" in own for own in asked) < 3:
+            busy = tags(code=107, message="Database connection error")
+            return 412, f"<oml:error {NS}>{busy}</oml:error>".encode()
         if path.startswith("/bucket"):
             return 200, LOCATION if "location" in path else FOREX
         kind, number = path.split("?")[0].split("/")[-2:]
@@ -71,7 +77,7 @@ def server(serve, monkeypatch, tmp_path):
             id=number, name="made", version=1, format="Sparse_ARFF" if number == "5" else "ARFF"
         )
         fields += tags(url=f"{address}/file/{number}", md5_checksum=hashlib.md5(arff).hexdigest())
-        fields += tags(parquet_url=f"{address}/bucket/6.pq") if number == "6" else ""
+        fields += tags(parquet_url=f"{address}/bucket/{number}.pq") if number in "67" else ""
         fields += "" if number == "2" else tags(default_target_attribute="y")
         return f"<oml:data_set_description {NS}>{fields}</oml:data_set_description>"
 
@@ -152,6 +158,20 @@ def test_a_damaged_cache_entry_is_fetched_again(cli, server, name):
     done = cli(*RUN, "data=openml:1")
     assert "damaged" in done.stderr
     assert "1 have records" in done.stdout
+
+
+def test_a_parquet_file_that_stalls_is_given_up_for_arff(cli, server, monkeypatch):
+    monkeypatch.setattr("unpeeked.data.openml_process._LONGEST_STALL_S", 2)
+    assert cli(*RUN, "data=openml:7").returncode == 0
+    assert any("/7.pq" in path for path in server)
+
+
+def test_a_busy_server_is_asked_again_and_never_gets_the_users_key(cli, server, monkeypatch):
+    Path("openml").mkdir()
+    Path("openml/config").write_text(f"apikey = {'c0ffee' * 5}ab")
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(Path.cwd()))
+    assert cli(*RUN, "data=openml:8").returncode == 0
+    assert not any("c0ffee" in path for path in server)
 
 
 def test_a_download_has_a_time_out(cli, server):

@@ -17,3 +17,12 @@ def test_the_doctor_and_the_refusal_name_apparmor_only_where_it_is_on(cli, tmp_p
         switch.write_text(value)
         assert (FIX in cli("doctor").stdout) is is_named
         assert (FIX in str(doctor.explain_refusal(EVERY_GUARANTEE, refusal))) is is_named
+
+
+def test_a_container_is_told_the_options_that_it_needs(monkeypatch):
+    monkeypatch.setattr(doctor, "_CONTAINER_FILES", ())
+    monkeypatch.setattr("os.environ", {})
+    assert "--security-opt" not in doctor.known_fix()
+    monkeypatch.setattr("os.environ", {"container": "podman"})
+    for option in ("seccomp", "apparmor", "systempaths"):
+        assert f"--security-opt {option}=unconfined" in doctor.known_fix()

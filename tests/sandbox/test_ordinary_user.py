@@ -15,6 +15,7 @@ def test_the_referees_tests_pass_for_an_ordinary_user(marks):
     tests = [
         ROOT / "tests/sandbox/test_clock.py",
         ROOT / "tests/sandbox/test_confinement.py",
+        ROOT / "tests/sandbox/test_inheritance.py",
         ROOT / "tests/sandbox/test_ordinary_user.py",
         ROOT / "tests/referee/test_faults.py",
         ROOT / "tests/referee/test_sealed_labels.py",

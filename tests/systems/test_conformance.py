@@ -21,20 +21,20 @@ def solve(task):
 """
 
 
+# A fixed amount of work, which reaches models that take a seed on a machine of any speed.
+FIXED_WORK = {
+    "flaml": ["system.flaml.settings.estimator_list=[rf]", "+system.flaml.settings.max_iter=6"],
+    "orcetra": ["system.orcetra.settings.max_candidates=16"],
+    "autogluon": ["+system.autogluon.settings.hyperparameters={GBM:{},XT:{n_estimators:20}}"],
+}
+
+
 @pytest.mark.parametrize("name", [name for name in ADAPTERS if name not in APART])
 def test_a_built_in_system_passes(name):
-    *soundness, seed = check_system(name, budget_s=1.5)
+    *soundness, seed = check_system(name, *FIXED_WORK.get(name, ()), budget_s=60)
     assert [trial for trial in soundness if trial.passed is False] == []
-    assert soundness[0].passed
-    # Their first models take no seed, and a slow machine may get no further in this budget.
-    assert seed.passed is not False or name in ("flaml", "orcetra")
-    assert ("does not declare" in seed.evidence) is (name in ("constant", "reference"))
-
-
-@pytest.mark.slow
-def test_another_seed_changes_flamls_search():
-    steps = ("system.flaml.settings.estimator_list=[lgbm]", "+system.flaml.settings.max_iter=12")
-    assert check_system("flaml", *steps, budget_s=30)[-1].passed
+    assert ("no better" in soundness[0].evidence) is (name == "constant")
+    assert seed.passed is (None if name in ("constant", "reference") else True)
 
 
 @pytest.mark.parametrize(("seed", "verdict"), [("task.seed", True), ("0", False), ("None", None)])

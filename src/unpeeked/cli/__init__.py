@@ -13,6 +13,7 @@ from collections.abc import Sequence
 
 from unpeeked import __version__
 from unpeeked.core.errors import UnpeekedError
+from unpeeked.core.secrets import learn_secrets
 from unpeeked.core.text import printable
 
 COMMANDS = {
@@ -58,6 +59,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     name = arguments[0] if arguments and arguments[0] in COMMANDS else ""
     if not name:
         parser.parse_args(arguments)
+    # An override may hold one, and a message may quote the override.
+    learn_secrets([dict([word.split("=", 1)]) for word in arguments if "=" in word])
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         module = importlib.import_module(f"unpeeked.cli.{name}")

@@ -92,6 +92,8 @@ def execute(options: argparse.Namespace) -> int:
         from unpeeked.results.sweep import write_sweep_report
 
         print(f"\nAll runs together: {write_sweep_report(finished)}")
+    for plan, done in zip(plans, finished.values(), strict=False):
+        _require_that_built_ins_started(plan, done)
     return 1 if options.strict and not all(done.established for done in finished.values()) else 0
 
 
@@ -103,6 +105,19 @@ def describe(done: "Run") -> str:
         parts.append(printable(done.registration))
     parts.append(f"Results: {done.report.with_name('results.csv')}\nReport: {done.report}")
     return "\n\n".join(parts)
+
+
+def _require_that_built_ins_started(plan: "Plan", done: "Run") -> None:
+    """As when its package is missing, this installation is then unfit for the run."""
+    from unpeeked.store.status import SET_UP_FAULTS
+
+    faults = done.results[done.results.status.isin(SET_UP_FAULTS)]
+    built_in = [system.name for system in plan.systems() if system.is_built_in]
+    for fault in faults[faults.system.isin(built_in)].itertuples():
+        raise UnpeekedError(
+            f"{fault.system} could not start here ({fault.message[:200]}). `unpeeked show` prints "
+            "its output. Mend its installation or leave it out, and run the same command."
+        )
 
 
 def _require_registrations(plans: list["Plan"]) -> None:

@@ -23,7 +23,7 @@ from unpeeked.compare.counting import (
     with_lateness,
 )
 from unpeeked.compare.fairness import Fairness, judge
-from unpeeked.compare.findings import Answer
+from unpeeked.compare.findings import Answer, yes
 from unpeeked.compare.formats import Format
 from unpeeked.compare.paired import paired_tests
 from unpeeked.compare.ratings import MOST_SYSTEMS, elo_ratings, win_rates
@@ -35,6 +35,7 @@ from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.labels import look_alikes
 from unpeeked.core.standards import Standards
 from unpeeked.core.text import listed
+from unpeeked.store.status import SET_UP_FAULTS
 
 _MOST_FOR_ALL_PAIRS = 8
 _MOST_CELLS = 50_000_000
@@ -92,7 +93,10 @@ class Audit:
 
     @property
     def failed(self) -> bool:
-        own = any(check.answer is Answer.FAIL for check in self.checks)
+        own = Answer.FAIL in (
+            self.fairness.started.answer,
+            *(check.answer for check in self.checks),
+        )
         return own or any(audit.failed for audit in self.by_budget.values())
 
     def to_json(self) -> dict[str, Any]:
@@ -142,12 +146,14 @@ def _audit_one_budget(
 ) -> Audit:
     runs, duplicates = counted_runs(runs, keep)
     runs = with_lateness(runs, grace_s)
+    started = judge(runs).started if runs.status.isin(SET_UP_FAULTS).any() else yes()
+    runs = _of_systems_that_started(runs)
     splits = _count_splits(runs)
     compared, about_unscored = _on_scored_datasets(runs)
     board = make_board(runs, standards).only(compared.groupby("dataset").size().index)
     systems = _systems_table(runs, board, duplicates, splits, standards)
     tests = leader_tests(board, list(systems.system), standards)
-    fairness = judge(runs, int(duplicates.sum()))
+    fairness = replace(judge(runs, int(duplicates.sum())), started=started)
     checks = five_checks(fairness)
     survives = _ranking_survives(systems)
     return Audit(
@@ -163,6 +169,12 @@ def _audit_one_budget(
         fairness=fairness,
         board=board,
     )
+
+
+def _of_systems_that_started(runs: pd.DataFrame) -> pd.DataFrame:
+    """No verdict goes against a system that could not start. If none could, all are shown."""
+    is_left_out = runs.status.isin(SET_UP_FAULTS).groupby(runs.system).transform("all")
+    return runs if is_left_out.all() else runs[~is_left_out]
 
 
 def _on_scored_datasets(runs: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:

@@ -7,6 +7,7 @@ from unpeeked.compare.findings import Finding, cannot_tell, no, yes
 from unpeeked.core.guarantees import Guarantee, about_waivers, missing_from
 from unpeeked.core.protocol import Cores, Selection
 from unpeeked.core.text import listed, plural
+from unpeeked.store.status import SET_UP_FAULTS
 
 # How a job could have got the test labels without each of these.
 _WAYS_TO_THE_LABELS = {
@@ -73,8 +74,23 @@ def isolation(runs: pd.DataFrame) -> Finding:
 
 
 def guarantees(runs: pd.DataFrame) -> Finding:
-    missing = _waived(runs)
-    return no(about_waivers(missing)) if missing else yes()
+    reasons = [about_waivers(missing)] if (missing := _waived(runs)) else []
+    for system, packages in runs.groupby("system").unconfined.first().dropna().items():
+        reasons.append(
+            f"For {system}, these were built from source, with no confinement: {packages}."
+        )
+    return no(" ".join(reasons)) if reasons else yes()
+
+
+def started(runs: pd.DataFrame) -> Finding:
+    faults = runs[runs.status.isin(SET_UP_FAULTS)].drop_duplicates("system")
+    if faults.empty:
+        return yes()
+    named = listed(f"{run.system} ({str(run.message)[:200]})" for run in faults.itertuples())
+    return no(
+        f"A fault of the set-up is no result, and these systems could not start: {named}.",
+        "Mend that, and repeat the run's command.",
+    )
 
 
 def duplicates(count: int) -> Finding:

@@ -18,6 +18,7 @@ class UnfairComparison(UnpeekedError):
 class Fairness:
     """A finding for each condition."""
 
+    started: Finding
     selection: Finding
     budgets: Finding
     tables: Finding
@@ -65,6 +66,7 @@ class Fairness:
 def judge(runs: pd.DataFrame, duplicates: int = 0) -> Fairness:
     """`runs` hold each run once, with its lateness. `duplicates` were left out to make it so."""
     return Fairness(
+        started=conduct.started(runs),
         selection=conduct.selection(runs),
         budgets=likeness.budgets(runs),
         tables=likeness.tables(runs),

@@ -73,6 +73,7 @@ class Judge:
     def _ruling(self, claim: Claim, pairs: int) -> ClaimRuling:
         tables, fewest = self.audit.n_datasets, self.standards.fewest_tables
         try:
+            self._require_a_start(claim)
             if claim.rival is None:
                 ruling = self._win_rate(claim)
             else:
@@ -90,6 +91,10 @@ class Judge:
             )
             return ClaimRuling(Verdict.INCONCLUSIVE, reason, ruling.estimate)
         return ruling
+
+    def _require_a_start(self, claim: Claim) -> None:
+        if not {claim.system, claim.rival or claim.system} <= set(self.audit.systems.system):
+            raise UnfairComparison(self.audit.fairness.started.reason)
 
     def _win_rate(self, claim: Claim) -> ClaimRuling:
         systems, rivals = self.audit.systems.set_index("system"), self.audit.distinct_systems

@@ -34,6 +34,8 @@ TEXT_COLUMNS = (
     "content_id",
     "split_id",
     "system_id",
+    # The packages whose build ran outside any confinement.
+    "unconfined",
     # The key of the job, which two names for one system share.
     "key",
 )
@@ -99,6 +101,7 @@ def runs_from_results(results: pd.DataFrame) -> pd.DataFrame:
             error=results.score.mask(higher, 1 - results.score),
             constant_error=results.constant_score.mask(higher, 1 - results.constant_score),
             message=results.message.mask(results.message == ""),
+            unconfined=results.unconfined.mask(results.unconfined == ""),
             timestamp=results.started_at,
         )
     )

@@ -45,6 +45,8 @@ def verdict(
         sentences.append(fairness.guarantees.reason)
     if ranking_survives is False:
         sentences.append("The ranking changes when overruns count as losses.")
+    if fairness.started.reason:
+        sentences.insert(0, fairness.started.reason)
     return " ".join(sentences)
 
 

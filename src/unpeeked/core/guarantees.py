@@ -53,7 +53,8 @@ def missing_from(held: Iterable[str]) -> list[str]:
 
 
 def about_waivers(missing: Iterable[str]) -> str:
-    return f"These guarantees were waived, so the result rests on trust: {', '.join(missing)}."
+    names = ", ".join(missing)
+    return f"These guarantees were waived or not kept, so the result rests on trust: {names}."
 
 
 def in_force(guards: frozenset[Guarantee]) -> frozenset[Guarantee]:

@@ -18,8 +18,13 @@ def notice(message: str) -> None:
 
 @contextmanager
 def replacing(file: Path) -> Iterator[Path]:
-    draft = file.with_name(f".{os.getpid()}.{file.name}")
+    """Yields where to write. A pipe or a device is written into, and a link is followed."""
     try:
+        if file.exists() and not file.is_file():
+            yield file
+            return
+        file = file.resolve() if file.is_symlink() else file
+        draft = file.with_name(f".{os.getpid()}.{file.name}")
         file.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield draft

@@ -4,12 +4,14 @@ import math
 import textwrap
 from collections.abc import Iterable, Sequence
 
+from unpeeked.core.secrets import without_secrets
+
 _WIDTH = 100
 
 
 def printable(text: object) -> str:
-    """A name from a file must not be able to steer the terminal."""
-    return "".join(letter if letter.isprintable() else " " for letter in str(text))
+    """A name from a file must not be able to steer the terminal, and no secret reaches it."""
+    return "".join(own if own.isprintable() else " " for own in without_secrets(str(text)))
 
 
 def printable_lines(text: str) -> str:

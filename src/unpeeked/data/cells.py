@@ -11,13 +11,14 @@ import pyarrow as pa
 from pyarrow import compute as pc
 
 from unpeeked.core.errors import UnpeekedError
-from unpeeked.data.dates import look_like_dates, parse_dates
+from unpeeked.data.dates import look_like_dates, parse_dates, seconds_since_midnight
 from unpeeked.data.numbers import CURRENCIES, as_floats, bare_numbers, fit, have_a_unit
 from unpeeked.data.reading import FileOptions, column_override
 
 # These are gaps, unless the user says that the column holds categories. NA is also Namibia.
 GAP_WORDS = frozenset({"NA", "N/A", "n/a", "NaN", "nan", "NaT", "null", "NULL"})
-MISSING = GAP_WORDS | {"", "?", "#N/A", "<NA>"}
+_SPREADSHEET_ERRORS = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}
+MISSING = GAP_WORDS | _SPREADSHEET_ERRORS | {"", "?", "<NA>"}
 # Among words these could be words, so they are gaps only among numbers and dates.
 _DASHES = frozenset({"None", "none", "na", "-", "--", ".", "\N{EM DASH}", "\N{EN DASH}"})
 # No leading zero, and few enough whole digits for a float to hold them all.
@@ -104,6 +105,8 @@ class Cells:
             is_complete = not self.text[name].isin(MISSING | _DASHES).any()
             fits = is_complete and numbers.abs().max() < 2.0**63
             return values.astype(object).map(int) if fits else None
+        if (seconds := seconds_since_midnight(values)) is not None:
+            return seconds
         if look_like_dates(values):
             return parse_dates(values, f'{self.file}, column "{name}"', self._other_roles(name))
         return None

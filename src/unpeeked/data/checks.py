@@ -15,6 +15,7 @@ from unpeeked.data.reading import column_override
 from unpeeked.data.splits import Split, split_rows
 from unpeeked.data.table import Table, as_numbers, is_category
 
+_FEWEST_TEST_ROWS = 4
 _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 _NEED_VARIETY = ("roc_auc", "average_precision", "f1", "mcc", "r2")
 _ID_NAME = re.compile(
@@ -25,12 +26,19 @@ _ID_NAME = re.compile(
 def inspect(table: Table, splits: Sequence[Split], metric: str) -> list[str]:
     """Returns warnings. Raises where no right score could come out."""
     warnings = [*table.warnings, *_about_columns(table), *about_positive_class(table, metric)]
+    if table.groups is not None and is_category(table.groups):
+        warnings += _about_groups(table.groups)
     rows = distinct_rows(table)
     for index, split in enumerate(splits):
         train, test = split_rows(table, split)
         refuse_unscorable(table, test, metric)
         if table.kind is Kind.CLASSIFICATION:
             warnings += _about_classes(table.y, train, test, metric)
+        if len(test) < _FEWEST_TEST_ROWS or table.y.iloc[test].nunique() == 1:
+            warnings.append(
+                "a split has so few test rows, or such equal ones, that the training rows' class "
+                "counts or mean can give their labels away; use fewer folds"
+            )
         if index == 0 and (twins := int(np.isin(rows[test], rows[train]).sum())):
             warnings.append(
                 f"{twins} of {len(test)} test rows are duplicates of training rows, which rewards "
@@ -92,6 +100,15 @@ def _about_columns(table: Table) -> Iterator[str]:
                 f'"{name}" looks like a row id and is used as a feature; '
                 f"leave it out with {column_override('drop', name)}"
             )
+
+
+def _about_groups(groups: pd.Series) -> Iterator[str]:
+    if alike := look_alikes(map(str, groups.cat.categories)):
+        pair = " and ".join(map(repr, alike))
+        yield (
+            f'in "{groups.name}", {pair} differ only by case or spelling and count as two groups; '
+            "if they are one, spell them alike, or scores will be too good"
+        )
 
 
 def _is_row_id(name: str, column: pd.Series, table: Table) -> bool:

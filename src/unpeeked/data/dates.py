@@ -7,6 +7,7 @@ import pandas as pd
 from unpeeked.core.errors import UnpeekedError
 
 _CLOCK = r"(?:[T ]\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[AP]M)? ?(?:Z|UTC|[+-]\d\d:?(?:\d\d)?)?)?"
+_TIME_OF_DAY = r"(?:[01]?\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d+)?)?(?: ?[AaPp][Mm])?"
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]{0,6}"
 _YEAR_FIRST = rf"\d{{4}}[-/.](?:0?[1-9]|1[0-2])[-/.]\d\d?{_CLOCK}|\d{{8}}T\d{{6}}Z?"
 _MONTH_NAMED = rf"(?:\d\d?[ -]{_MONTH}|{_MONTH} \d\d?,?)[ -](?:\d{{4}}|\d\d){_CLOCK}"
@@ -22,6 +23,14 @@ _FIRST_UNCLEAR_YEAR = 2040
 
 def look_like_dates(values: pd.Series) -> bool:
     return len(values) > 0 and bool(values.astype(str).str.fullmatch(_ANY_DATE).mean() >= _MOSTLY)
+
+
+def seconds_since_midnight(values: pd.Series) -> pd.Series | None:
+    """If every value is a time of day, such as 23:29 or 1:05:30 PM."""
+    if values.empty or not values.str.fullmatch(_TIME_OF_DAY).all():
+        return None
+    moments = _timestamps("1970-01-01 " + values.astype(object))
+    return (moments - pd.Timestamp(0)).dt.total_seconds() if moments.notna().all() else None
 
 
 def parse_dates(values: pd.Series, place: str, fix: str) -> pd.Series:

@@ -20,6 +20,7 @@ from unpeeked.data.parquet_file import is_parquet, read_parquet
 from unpeeked.data.reading import FileOptions, column_override
 from unpeeked.data.roles import Roles, assign_roles
 from unpeeked.data.table import Table
+from unpeeked.data.workbook import read_workbook
 
 # Not a hidden file, and not the one that Excel keeps beside an open workbook.
 _TABLE_NAME = re.compile(r"(?i)(?![.]|~\$).+\.((csv|tsv|arff)(\.gz)?|xls[xm]|parquet|pq)")
@@ -80,9 +81,6 @@ def table_files(name: str) -> list[Path]:
 def read_cells(file: Path, options: FileOptions, is_header: IsHeader) -> Cells:
     """Every cell as text. `is_header` recognises the header below any title rows."""
     if file.suffix.lower() in (".xlsx", ".xlsm"):
-        # openpyxl takes a noticeable time to import.
-        from unpeeked.data.workbook import read_workbook
-
         return read_workbook(file, options, is_header)
     return read_delimited(file, options, is_header)
 

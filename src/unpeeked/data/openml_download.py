@@ -25,7 +25,9 @@ def main(kind: str, number: int, folder: Path) -> None:
     import openml
 
     openml.config.set_root_cache_directory(folder / "client")
-    openml.config.set_retry_policy("human", n_retries=2)
+    openml.config.set_retry_policy("human")
+    # The client would put the user's key into every address, and so into its messages.
+    openml.config.apikey = ""
     if server := os.environ.get("UNPEEKED_OPENML_SERVER"):
         openml.config.server = server
     cache = Path(openml.config.get_cache_directory())

@@ -5,7 +5,6 @@ import json
 import os
 import re
 import subprocess
-import sys
 import tempfile
 import zipfile
 from dataclasses import dataclass
@@ -21,6 +20,7 @@ from unpeeked.core.downloads import cache_folder
 from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.output import notice
 from unpeeked.core.task import Kind
+from unpeeked.data.openml_process import fetch
 from unpeeked.data.parquet_file import read_parquet
 from unpeeked.data.roles import Roles, assign_roles
 from unpeeked.data.table import Table
@@ -108,13 +108,7 @@ class OpenML:
             self._folder.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=self._folder.parent) as scratch:
                 (draft := Path(scratch, "draft")).mkdir()
-                module = ["-m", "unpeeked.data.openml_download"]
-                command = [sys.executable, "-P", *module, self.kind, str(self.number), str(draft)]
-                done = subprocess.run(
-                    command, capture_output=True, text=True, timeout=self.timeout_s
-                )
-                if done.returncode:
-                    reason = [f"exit code {done.returncode}", *done.stderr.strip().splitlines()][-1]
+                if reason := fetch(self.kind, self.number, draft, self.timeout_s):
                     raise UnpeekedError(
                         f"{subject} cannot be had: {reason}. Check the id and the network."
                     )

@@ -13,8 +13,9 @@ from types import TracebackType
 from typing import NamedTuple, Self
 
 from unpeeked.core.errors import UnpeekedError
-from unpeeked.core.guarantees import in_force
+from unpeeked.core.guarantees import Guarantee, in_force
 from unpeeked.core.paths import PACKAGE
+from unpeeked.core.secrets import without_secrets
 from unpeeked.data.table import Table
 from unpeeked.referee import scoring
 from unpeeked.referee.imported import imported_versions
@@ -34,6 +35,8 @@ from unpeeked.store.status import Status
 from unpeeked.systems.environments.building import Environment, environments_folder
 from unpeeked.systems.system import System
 
+# A job in an environment of its own has no warm parent to import its libraries for it.
+_FOR_LIBRARIES_S = 120
 _WITHOUT_A_HAND_IN = {
     Ending.FINISHED: (Status.NO_HAND_IN, "solve ended without yielding predictions"),
     Ending.STOPPED: (Status.TIMEOUT, "nothing was handed in before the deadline"),
@@ -101,7 +104,7 @@ class Referee:
             argument=(job.system.program, job.seed),
             cpus=share.cpus,
             limit_s=job.limit_s,
-            import_limit_s=job.rules.import_limit_s,
+            import_limit_s=job.rules.import_limit_s + (_FOR_LIBRARIES_S if job.system.lock else 0),
             memory_mb=job.rules.memory_mb,
             max_processes=job.rules.max_processes,
             max_hand_in_bytes=hand_ins.size_cap(task),
@@ -126,6 +129,10 @@ class Referee:
             kept = scoring.predictions_to_keep(
                 outcome.hand_ins[-1], answers, job.rules.keep_probabilities
             )
+        environment = self._environment(job, share)
+        unconfined = environment.built_from_source if environment else ()
+        if not unconfined and job.system.lock and job.system.lock.ran_a_build:
+            unconfined = ("some packages",)
         record = Record(
             key=job.key,
             job=job.identity(),
@@ -145,7 +152,7 @@ class Referee:
             kill_lateness_s=outcome.kill_lateness_s,
             peak_memory_mb=outcome.peak_memory_mb,
             cpus=share.cpus,
-            guarantees=tuple(sorted(in_force(job.rules.guards))),
+            guarantees=_guarantees_held(job, unconfined),
             # An author wants to see their own prints. A framework's are only noise.
             log="" if clean and job.system.is_built_in else without_local_paths(outcome.log),
             started_at=started_at.isoformat(),
@@ -154,11 +161,14 @@ class Referee:
             provenance=self._provenance,
             core_wait_s=core_wait_s,
             imported=imported_versions(
-                outcome.report, self._import_path(job, share), job.rules.expose
+                outcome.report,
+                [str(environment.site)] if environment else sys.path,
+                job.rules.expose,
             ),
             predictions=kept.hash() if kept else None,
+            unconfined=unconfined,
         )
-        return Finished(record, kept.pack() if kept else b"")
+        return Finished(_without_secrets(record), kept.pack() if kept else b"")
 
     def close(self) -> None:
         with self._lock:
@@ -174,9 +184,9 @@ class Referee:
     ) -> None:
         self.close()
 
-    def _import_path(self, job: Job, share: Share) -> list[str]:
+    def _environment(self, job: Job, share: Share) -> Environment | None:
         folder = self._prepared(job.system, job.rules, len(share.cores)).environment
-        return [str(Environment(Path(folder)).site)] if folder else sys.path
+        return Environment(Path(folder)) if folder else None
 
     def _sandbox(self, sandbox_spec: SandboxSpec, cpus: tuple[int, ...]) -> Sandbox:
         with self._lock:
@@ -196,6 +206,14 @@ def _load(dataset: Dataset) -> Table:
     return table
 
 
+def _guarantees_held(job: Job, unconfined: tuple[str, ...]) -> tuple[str, ...]:
+    """A package's build could have read the tables. Those of the locks that we ship are trusted."""
+    guards = job.rules.guards
+    if unconfined and not (job.system.lock and job.system.lock.is_shipped):
+        guards -= {Guarantee.SEALED_LABELS}
+    return tuple(sorted(in_force(guards)))
+
+
 def status_of(outcome: Outcome, scored: list[ScoredHandIn]) -> tuple[Status, str]:
     """The last hand-in in time counts, however the job ended afterwards."""
     if scored and outcome.ending is not Ending.OVERSIZED:
@@ -203,6 +221,16 @@ def status_of(outcome: Outcome, scored: list[ScoredHandIn]) -> tuple[Status, str
     if outcome.ending in _WITHOUT_A_HAND_IN:
         return _WITHOUT_A_HAND_IN[outcome.ending]
     return Status(outcome.ending.value), outcome.message
+
+
+def _without_secrets(record: Record) -> Record:
+    """A job that was given a key may print it, or pass on an error that holds it."""
+    hand_ins = tuple(
+        replace(own, notes=without_secrets(own.notes), message=without_secrets(own.message))
+        for own in record.hand_ins
+    )
+    message, log = without_secrets(record.message), without_secrets(record.log)
+    return replace(record, message=message, log=log, hand_ins=hand_ins)
 
 
 def without_local_paths(text: str) -> str:

@@ -17,7 +17,8 @@ from unpeeked.store.predictions import Predictions
 from unpeeked.store.record import ScoredHandIn
 from unpeeked.store.status import Status
 
-_PROBABILITY_SLACK = 1e-3
+# Probabilities may have been rounded, to two decimals or to 16 bits. They are then rescaled.
+_SLACK_FOR_EACH_CLASS, _MOST_SLACK = 0.005, 0.1
 
 
 class _Unscorable(Exception):
@@ -131,7 +132,8 @@ def _probabilities(received: Received, answers: Answers, codes: dict[str, int]) 
     columns = _codes(received.classes, codes)
     if len(set(columns)) < len(columns):
         raise _Unscorable(Status.BAD_PROBABILITIES, "a class has two columns of probabilities")
-    if (given < 0).any() or (abs(given.sum(axis=1) - 1) > _PROBABILITY_SLACK).any():
+    slack = min(_SLACK_FOR_EACH_CLASS * len(columns), _MOST_SLACK) + 1e-9
+    if (given < 0).any() or (abs(given.sum(axis=1) - 1) > slack).any():
         raise _Unscorable(Status.BAD_PROBABILITIES, "probabilities must be >= 0 and sum to 1")
     shares = np.zeros((len(given), len(codes)))
     shares[:, columns] = given

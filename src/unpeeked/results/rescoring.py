@@ -148,7 +148,7 @@ def _rescored(row: Row, name: str, stored: StoredRun, remarks: list[str]) -> Row
         guess = kept.for_metric(metric)
         value = math.nan if guess is None else metric.compute(key.truth, guess)
         if guess is None:
-            message = f"{name} needs probabilities, and the system handed in none"
+            message = f"{name} needs probabilities, and the system handed in none that sum to 1"
             record = replace(record, status=Status.NO_PROBABILITIES, message=message)
         elif not math.isfinite(value):
             message = "the predictions are too large to score"
@@ -175,4 +175,7 @@ def _about_metrics(rows: list[Row], metrics: dict[str, str]) -> Iterator[str]:
             yield f"The tables of the other kind keep their metric, {scored}."
     lacking = (row.label.system for row in rows if row.record.status is Status.NO_PROBABILITIES)
     if systems := sorted(set(lacking)):
-        yield f"{listed(systems)} handed in no probabilities, and loses wherever they are needed."
+        yield (
+            f"{listed(systems)} handed in no probabilities, or none that sum to 1, and loses "
+            "wherever they are needed."
+        )

@@ -109,6 +109,7 @@ class Columns:
     cores_per_job: int
     memory_mb: int
     waived: str
+    unconfined: str
 
 
 # What is kept of a row: its columns, and the time and the score of each hand-in.

@@ -18,6 +18,7 @@ from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.labels import as_float
 from unpeeked.core.output import notice, write_json
 from unpeeked.core.protocol import Cores, Deadline, Protocol, Selection
+from unpeeked.core.secrets import without_secrets
 from unpeeked.core.standards import Standards
 from unpeeked.core.validation import Schema, validated
 from unpeeked.data.sources import TableSettings, find_sources
@@ -50,7 +51,7 @@ def write_about(out: Path, settings: Mapping[str, Any], base: Path, rescored: bo
         # As a relative path, so that a project can be moved whole.
         "base": os.path.relpath(base.resolve(), out.resolve()),
         "rescored": rescored,
-        "config": settings,
+        "config": without_secrets(dict(settings)),
     }
     write_json(out / ABOUT, about)
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from unpeeked.core.output import write_text
+from unpeeked.core.secrets import without_secrets
 from unpeeked.report.page import comparison_page
 from unpeeked.results.publishing import Run
 
@@ -14,6 +15,7 @@ def write_sweep_report(runs: Mapping[tuple[str, ...], Run]) -> Path:
     audits = {}
     for overrides, run in runs.items():
         name = " ".join(override for override in overrides if override not in shared)
+        name = without_secrets(name)
         for protocol, audit in run.audits.items():
             audits[f"{name} {protocol}" if len(run.audits) > 1 else name] = audit
     remarks = [text for run in runs.values() for text in (run.registration, *run.warnings) if text]

@@ -9,6 +9,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 from unpeeked.core.errors import UnpeekedError, choose
 from unpeeked.core.guarantees import EVERY_GUARANTEE, Guarantee
 from unpeeked.core.protocol import Cores, Deadline, Protocol, Selection
+from unpeeked.core.secrets import learn_secrets
 from unpeeked.core.standards import Standards, Supersede
 from unpeeked.core.validation import Schema, Seed, as_list
 from unpeeked.data.encoding import Preprocess
@@ -103,6 +104,7 @@ class Config(TableSettings):
         if self.executor.stop_after_s and self.executor.kind != "local":
             raise UnpeekedError("executor.stop_after_s needs executor=local. Remove one of them.")
         self.guards()
+        learn_secrets([system.settings for system in self.system.values()])
         return self
 
     def guards(self) -> frozenset[Guarantee]:

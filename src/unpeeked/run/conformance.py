@@ -104,7 +104,9 @@ def _soundness(name: str, record: Record) -> Trial:
     evidence = (
         f"it scores {record.score:.4g}, and the constant predictor {record.constant_score:.4g}"
     )
-    return Trial(name, bool(error < floor or np.isclose(error, floor)), evidence)
+    if np.isclose(error, floor):
+        return Trial(name, True, f"{evidence}, so it is sound but no better")
+    return Trial(name, bool(error < floor), evidence)
 
 
 def _effect_of_the_seed(run_with: Callable[[int], Record]) -> Trial:

@@ -6,6 +6,7 @@ from itertools import product
 
 from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.metrics import DEFAULT_METRIC, METRICS, metric_named
+from unpeeked.core.secrets import without_secrets
 from unpeeked.core.task import Kind
 from unpeeked.core.validation import as_list
 from unpeeked.data.checks import inspect
@@ -46,7 +47,7 @@ def load_datasets(
             # A user can mend their own file, but not one of hundreds on a server.
             if len(sources) == 1 or not isinstance(source, OpenML):
                 raise
-            skipped[source.name] = str(problem)
+            skipped[source.name] = without_secrets(str(problem))
     if not datasets:
         raise UnpeekedError(
             f"None of {len(sources)} data sets loaded. {next(iter(skipped.values()))}"

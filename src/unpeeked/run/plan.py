@@ -172,7 +172,7 @@ def make_plan(
         experiments |= {name: side for name, side in config.side.items() if side}
     # These are looked up first, since a misspelt name should not wait for the tables to load.
     protocols, systems = {}, {}
-    catalogue = catalogue or catalogue_of(config, private)
+    catalogue = catalogue or catalogue_of(config, private, may_build=download)
     for name, experiment in experiments.items():
         key = "beside" if name == MAIN else f"side.{name}"
         protocols[name] = _look_up(experiment.protocols, named, key)
@@ -264,8 +264,8 @@ def rules_of(config: Config) -> Rules:
     return Rules(**{name: getattr(config, name) for name in names} | computed)
 
 
-def catalogue_of(config: Config, private: list[str]) -> Catalogue:
-    locks = Locks(config.locks_folder())
+def catalogue_of(config: Config, private: list[str], may_build: bool = True) -> Catalogue:
+    locks = Locks(config.locks_folder(), may_build)
     return Catalogue(config.system, config.versions, config.revisions, private, locks)
 
 

@@ -26,6 +26,7 @@ from unpeeked.store.predictions import save_predictions
 from unpeeked.store.provenance import Provenance, new_run, this_machine
 from unpeeked.store.record import FORMAT
 from unpeeked.store.status import Status
+from unpeeked.systems.environments.building import environment_for
 
 
 def run_missing(plan: Plan, folder: Path, rerun: Sequence[str] = ()) -> None:
@@ -142,6 +143,11 @@ def _on_a_cluster(
     from unpeeked.run.executors.connect import connect
     from unpeeked.run.executors.node import requirements_for
 
+    if config.executor.kind == "slurm":
+        # Compute nodes often have no network, but they share the cache of the login node.
+        for system in dict.fromkeys(job.system for job in jobs):
+            if system.lock:
+                environment_for(system.lock, system.name)
     with connect(config) as (client, supply):
         requirements = requirements_for(jobs, run, hide, client.id)
         driver = Driver(client, requirements, config.executor.wait_s, supply)

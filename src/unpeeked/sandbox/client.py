@@ -48,7 +48,7 @@ class Sandbox:
         self._control, far_end = socket.socketpair()
         with far_end:
             self._process = subprocess.Popen(
-                [*_command(sandbox_spec), str(far_end.fileno())],
+                [*_command(), str(far_end.fileno())],
                 stdin=subprocess.DEVNULL,
                 stdout=self._errors,
                 stderr=self._errors,
@@ -133,9 +133,7 @@ class Sandbox:
         )
 
 
-def _command(sandbox_spec: SandboxSpec) -> list[str]:
-    if sandbox_spec.environment:
-        return [os.path.join(sandbox_spec.environment, "bin/python"), "-u", "-P", "-c", _START]
+def _command() -> list[str]:
     # A module in the working folder must not stand in for a trusted library.
     path = [p for p in sys.path if p and os.path.realpath(p) != os.getcwd()]
     return [sys.executable, "-u", "-P", "-c", _TAKE_PATH + _START, json.dumps(path)]

@@ -27,11 +27,15 @@ NEEDS_NAMESPACES = frozenset(
 
 @dataclass(frozen=True)
 class Confinement:
-    guards: frozenset[Guarantee]
+    sandbox_spec: SandboxSpec
     load_filter: Callable[[], None]
     as_nobody: bool = False
     bound: tuple[str, ...] = ()
     own_loopback: bool = False
+
+    @property
+    def guards(self) -> frozenset[Guarantee]:
+        return self.sandbox_spec.guards
 
     @classmethod
     def enter(cls, sandbox_spec: SandboxSpec) -> "Confinement":
@@ -45,7 +49,7 @@ class Confinement:
         if own_loopback and Guarantee.NO_PRIVILEGES not in guards:
             raise OSError("a private loopback needs no_privileges, or the job could leave it")
         if not guards & NEEDS_NAMESPACES:
-            return cls(guards, load_filter)
+            return cls(sandbox_spec, load_filter)
         as_nobody = identity.enter_user_namespace(guards)
         network = libc.NEW_NETWORK if Guarantee.NO_NETWORK in guards else 0
         libc.unshare(libc.NEW_MOUNTS | libc.NEW_PIDS | network)
@@ -53,7 +57,7 @@ class Confinement:
             os.closerange(3, 1024)
             os._exit(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) & 0xFF)
         bound = tuple(filesystem.build_root(sandbox_spec, as_nobody))
-        return cls(guards, load_filter, as_nobody, bound, own_loopback)
+        return cls(sandbox_spec, load_filter, as_nobody, bound, own_loopback)
 
     @contextmanager
     def temporary_scratch(self) -> Iterator[None]:

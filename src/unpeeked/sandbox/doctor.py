@@ -1,5 +1,7 @@
 """Finds out what this machine can enforce, by confining an empty job."""
 
+import os
+import sys
 from pathlib import Path
 
 from unpeeked.core.errors import UnpeekedError
@@ -8,6 +10,8 @@ from unpeeked.sandbox.client import CannotConfine, Sandbox
 from unpeeked.sandbox.cores import physical_cores
 from unpeeked.sandbox.messages import Ending, JobSpec, SandboxSpec
 
+_CONTAINER_FILES = (Path("/.dockerenv"), Path("/run/.containerenv"))
+_CONTAINER_VARIABLES = ("container", "KUBERNETES_SERVICE_HOST", "APPTAINER_CONTAINER")
 _APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 
 
@@ -26,7 +30,24 @@ def missing_guarantees(wanted: frozenset[Guarantee] = EVERY_GUARANTEE) -> dict[G
 
 
 def known_fix() -> str:
-    """A sentence on what to do, if this machine has a known obstacle to user namespaces."""
+    """What to do, if this machine has a known obstacle to confinement."""
+    if sys.platform != "linux":
+        return "Confinement needs Linux. Use a Linux virtual machine, or WSL 2 on Windows."
+    return " ".join(filter(None, [_for_a_container(), _for_apparmor()]))
+
+
+def _for_a_container() -> str:
+    is_announced = any(name in os.environ for name in _CONTAINER_VARIABLES)
+    if not is_announced and not any(mark.exists() for mark in _CONTAINER_FILES):
+        return ""
+    return (
+        "This is a container, and by default those forbid namespaces and mask parts of /proc. "
+        "Start it with Docker's options --security-opt seccomp=unconfined --security-opt "
+        "apparmor=unconfined --security-opt systempaths=unconfined, or with their equivalents."
+    )
+
+
+def _for_apparmor() -> str:
     if not _APPARMOR_SWITCH.exists() or _APPARMOR_SWITCH.read_text().strip() != "1":
         return ""
     return (

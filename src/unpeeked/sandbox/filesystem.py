@@ -20,7 +20,7 @@ def build_root(sandbox_spec: SandboxSpec, as_nobody: bool) -> list[str]:
     guards = sandbox_spec.guards
     sealed = Guarantee.SEALED_LABELS in guards
     extra = [*sandbox_spec.expose, *visible.library_folders()]
-    wanted = [*visible.programs_and_libraries(), *extra]
+    wanted = [*visible.programs_and_libraries(sandbox_spec.environment), *extra]
     if sandbox_spec.links:
         wanted.append(sandbox_spec.links)
     if Guarantee.NO_NETWORK not in guards:

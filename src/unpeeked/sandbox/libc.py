@@ -1,6 +1,7 @@
 """The few Linux calls that Python 3.11 does not wrap."""
 
 import ctypes
+import mmap
 import os
 
 NEW_MOUNTS, NEW_IPC, NEW_USER = 0x20000, 0x8000000, 0x10000000
@@ -9,7 +10,7 @@ READ_ONLY, NO_SUID, NO_DEVICES, NO_EXEC = 1, 2, 4, 8
 BIND, RECURSIVE, PRIVATE = 0x1000, 0x4000, 0x40000
 SET_DUMPABLE, DROP_BOUNDING, NO_NEW_PRIVILEGES = 4, 24, 38
 
-_DETACH = 2
+_DETACH, _MAP_FIXED = 2, 0x10
 _MOUNT_SETATTR = 442  # The same number on every architecture.
 _AT_CWD, _AT_RECURSIVE = -100, 0x8000
 _CAPABILITY_VERSION_3 = 0x20080522
@@ -53,6 +54,16 @@ def restrict_tree(target: str, flags: int) -> None:
     size = ctypes.sizeof(attributes)
     arguments = (_MOUNT_SETATTR, _AT_CWD, target, _AT_RECURSIVE, attributes, size)
     _call("syscall", *arguments, about="mount_setattr")
+
+
+def map_anew(start: int, length: int) -> None:
+    """Puts private, empty memory in the place of whatever is there."""
+    flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _MAP_FIXED
+    _call("mmap", start, length, mmap.PROT_READ | mmap.PROT_WRITE, flags, -1, 0)
+
+
+def protect(start: int, length: int, permissions: int) -> None:
+    _call("mprotect", start, length, permissions)
 
 
 def prctl(option: int, value: int) -> None:

@@ -1,11 +1,11 @@
 """The warm parent: it imports trusted libraries once, and forks a warden for each job.
 
 It never reads a job's spec or a task. All that it learns of a job is a socket, which it hands to
-the warden and closes, so nothing can pass from one job to the next through it.
+the warden and closes, so nothing can pass from one job to the next through it. It is always
+our own Python. The packages of a system's own environment are imported by each job, once confined.
 """
 
 import gc
-import importlib
 import os
 import pickle
 import signal
@@ -15,6 +15,8 @@ import traceback
 
 from unpeeked.sandbox import wire
 from unpeeked.sandbox.confinement import Confinement
+from unpeeked.sandbox.entry import preload
+from unpeeked.sandbox.inheritance import make_mappings_private
 from unpeeked.sandbox.warden import supervise
 
 
@@ -30,8 +32,9 @@ def main() -> None:
         wire.send(control, wire.Frame.REFUSAL, (problem.strerror or str(problem)).encode())
         os._exit(1)
     with confinement.temporary_scratch():
-        for name in sandbox_spec.preload:
-            _preload(name)
+        for name in () if sandbox_spec.environment else sandbox_spec.preload:
+            preload(name)
+    make_mappings_private()
     # Otherwise each job's first collection would copy every page that holds an object.
     gc.freeze()
     gc.enable()
@@ -46,19 +49,6 @@ def main() -> None:
             control.close()
             _be_warden(confinement, socket.socket(fileno=connection))
         os.close(connection)
-
-
-def _preload(name: str) -> None:
-    """Imports "module", or calls "module:function"."""
-    module, _, function = name.partition(":")
-    try:
-        loaded = importlib.import_module(module)
-    except BaseException:
-        # The job repeats this import, and its failure is recorded there.
-        traceback.print_exc()
-    else:
-        if function:
-            getattr(loaded, function)()
 
 
 def _be_warden(confinement: Confinement, connection: socket.socket) -> None:

@@ -51,13 +51,21 @@ _PYTHON_DATA = (
 )
 
 
-def programs_and_libraries() -> list[str]:
-    """Parts of prefixes, not whole ones: a project and its data may sit right in its prefix."""
-    prefixes = ("/", "/usr", "/usr/local", sys.prefix, sys.base_prefix)
+def programs_and_libraries(environment: str | None = None) -> list[str]:
+    """Parts of prefixes, not whole ones: a project and its data may sit right in its prefix.
+
+    A job with an `environment` of its own sees that in place of ours.
+    """
+    own = environment or sys.prefix
+    python = os.path.join(environment, "bin/python") if environment else sys.executable
+    prefixes = ["/", "/usr", "/usr/local", own, sys.base_prefix]
+    if environment:
+        prefixes.append(os.path.dirname(os.path.dirname(os.path.realpath(python))))
     parts = [os.path.join(prefix, part) for prefix in prefixes for part in _PREFIX_PARTS]
-    interpreter = [sys.executable, os.path.join(sys.prefix, "pyvenv.cfg"), str(PACKAGE)]
+    interpreter = [python, os.path.join(own, "pyvenv.cfg"), str(PACKAGE)]
     java = [path for pattern in _JAVA_SETTINGS for path in glob.glob(pattern)]
-    return [*parts, *_SYSTEM_FILES, *java, *interpreter, *_site_folders()]
+    sites = [] if environment else _site_folders()
+    return [*parts, *_SYSTEM_FILES, *java, *interpreter, *sites]
 
 
 def packaged_data(visible: list[str]) -> list[str]:

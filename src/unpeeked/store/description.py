@@ -15,6 +15,7 @@ class Description(TypedDict):
     cores_per_job: int
     memory_mb: int
     waived: str
+    unconfined: str
 
 
 def describe(record: Record) -> Description:
@@ -26,6 +27,7 @@ def describe(record: Record) -> Description:
         cores_per_job=job["cores_per_job"],
         memory_mb=job["memory_mb"],
         waived=intern(" ".join(missing_from(record.guarantees)) or "none"),
+        unconfined=intern(" ".join(record.unconfined)),
     )
 
 

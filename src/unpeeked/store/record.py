@@ -6,10 +6,11 @@ from typing import Any
 from pydantic import ConfigDict, TypeAdapter, with_config
 
 from unpeeked.store.provenance import Machine, Provenance
-from unpeeked.store.status import HEALTHY_ENDINGS, Status
+from unpeeked.store.status import HEALTHY_ENDINGS, SET_UP_FAULTS, Status
 
-# Format 2 adds the fields that have defaults after `neighbour_s`. Format 1 is read as it is.
-FORMAT = 2
+# Format 2 adds the fields from `core_wait_s` on, and format 3 those from `unconfined` on.
+# Earlier formats are read as they are.
+FORMAT = 3
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,8 @@ class Record:
     surroundings: dict[str, str] | None = None
     rerun: bool = False
     predictions: str | None = None
+    # The packages that were built from source, whose code therefore ran outside any job.
+    unconfined: tuple[str, ...] = ()
 
     @property
     def stopped(self) -> bool:
@@ -72,7 +75,7 @@ class Record:
     @property
     def is_set_up_fault(self) -> bool:
         """The system could not be loaded, and saw no task. That is no result."""
-        return self.status in (Status.IMPORT_ERROR, Status.IMPORT_TIMEOUT)
+        return self.status in SET_UP_FAULTS
 
     @property
     def notes(self) -> dict[str, Any]:

@@ -21,3 +21,7 @@ class Status(StrEnum):
     BAD_PROBABILITIES = "bad_probabilities"
     OVERSIZED = "oversized"
     GARBLED = "garbled"
+
+
+# The system could not be loaded, and never saw its task.
+SET_UP_FAULTS = (Status.IMPORT_ERROR, Status.IMPORT_TIMEOUT)

@@ -14,6 +14,7 @@ from unpeeked.compare.runs import runs_from_results
 from unpeeked.core.csv_output import unescape_formula, write_csv
 from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.output import write_bytes, write_json
+from unpeeked.core.secrets import without_secrets
 from unpeeked.report.typesetting import typeset
 from unpeeked.results.rows import MAIN
 from unpeeked.run.backlog import backlog_of
@@ -151,7 +152,7 @@ class Study:
     def typeset(self, leave_out: Collection[str] = (), **extras: Any) -> None:
         """Compiles paper/paper.typ, which is given the findings, claims and configuration."""
         findings = {name: table for name, table in _findings().items() if name not in leave_out}
-        config = self._config.model_dump(mode="json")
+        config = without_secrets(self._config.model_dump(mode="json"))
         write_bytes(_PDF, typeset(_SOURCE, findings, claims=_claims(), config=config, **extras))
 
     def print_claims(self) -> None:

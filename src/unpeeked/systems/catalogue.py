@@ -10,6 +10,7 @@ from annotated_types import Ge, Lt
 from unpeeked.core.digest import canonical
 from unpeeked.core.errors import UnpeekedError, hint
 from unpeeked.core.packages import installed_version
+from unpeeked.core.secrets import without_secrets
 from unpeeked.systems.built_in import ADAPTERS
 from unpeeked.systems.declarations import adapter_declarations, adapter_requirements
 from unpeeked.systems.environments.locks import Locks
@@ -60,7 +61,7 @@ class Catalogue:
 
     def _with_lock(self, system: System, packages: tuple[str, ...]) -> System:
         """`packages` are those of the configuration, which go before the system's own."""
-        declared = system.requirements or Requirements()
+        declared = Requirements() if system.requirements is None else system.requirements
         if packages and system.is_built_in and not declared:
             declared = _instead_of_ours(system.versions)
         if not (requirements := declared.overridden_by(packages)):
@@ -125,7 +126,7 @@ class Catalogue:
             identity={
                 "adapter": config.adapter,
                 "revision": revision,
-                "settings": config.settings,
+                "settings": without_secrets(config.settings),
                 "versions": versions,
                 "keep_hits": config.keep_hits,
             },
@@ -157,7 +158,7 @@ def _instead_of_ours(packages: Collection[str]) -> Requirements:
 
 def _with_settings(system: System, name: str, config: SystemConfig) -> System:
     """Without settings it keeps its keys, so naming a system does not make it run again."""
-    own = {"settings": config.settings, "keep_hits": config.keep_hits}
+    own = {"settings": without_secrets(config.settings), "keep_hits": config.keep_hits}
     return replace(
         system,
         name=name,

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,15 +17,25 @@ _NO_LIBRARY = re.compile(r"\.(__main__|conftest|tests?)\b")
 
 @dataclass(frozen=True)
 class Declarations:
+    filename: str
     names: frozenset[str]
     constants: dict[str, Any]
+    # The top-level names that get a value in any other way.
+    computed: frozenset[str]
     # What can be imported ahead of the job, and the top-level modules of all its imports.
     libraries: tuple[str, ...]
     imports: tuple[str, ...]
     changes_path: bool
 
     def flag(self, name: str, default: bool) -> bool:
-        return bool(self.constants.get(name, default))
+        value = self.constants.get(name, default)
+        if name in self.computed or not isinstance(value, int | None):
+            raise UnpeekedError(
+                f"{self.filename} declares {name} in a way that cannot be read without running it. "
+                f"Write `{name} = True` or `{name} = False` once, on a line of its own at the top "
+                "level."
+            )
+        return bool(value)
 
 
 def adapter_declarations(name: str) -> tuple[str, Declarations]:
@@ -68,8 +79,10 @@ def read_declarations(source: bytes, filename: str) -> Declarations:
     # A file that changes the import path may mean another copy of a library than the installed one.
     changes_path = bool(_CHANGES_PATH.search(source))
     return Declarations(
+        filename=filename,
         names=frozenset(names),
         constants=_constants(tree),
+        computed=frozenset(name for node in tree.body for name in _computed(node)),
         libraries=() if changes_path else tuple(trusted),
         imports=tuple(sorted({module.partition(".")[0] for module in modules})),
         changes_path=changes_path,
@@ -78,12 +91,34 @@ def read_declarations(source: bytes, filename: str) -> Declarations:
 
 def _constants(tree: ast.Module) -> dict[str, Any]:
     """Top-level `name = literal` and `solve.name = literal`."""
-    found = {}
-    for node in tree.body:
-        if not isinstance(node, ast.Assign | ast.AnnAssign) or node.value is None:
-            continue
-        target = node.targets[0] if isinstance(node, ast.Assign) else node.target
-        parts = node.value.elts if isinstance(node.value, ast.Tuple) else [node.value]
-        if all(isinstance(part, ast.Constant) for part in parts):
-            found[ast.unparse(target).removeprefix("solve.")] = ast.literal_eval(node.value)
-    return found
+    return {name: value for node in tree.body for name, value in _literals(node).items()}
+
+
+def _literals(node: ast.AST) -> dict[str, Any]:
+    if not isinstance(node, ast.Assign | ast.AnnAssign) or node.value is None:
+        return {}
+    targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+    parts = node.value.elts if isinstance(node.value, ast.Tuple) else [node.value]
+    is_plain = all(isinstance(target, ast.Name | ast.Attribute) for target in targets)
+    if not is_plain or not all(isinstance(part, ast.Constant) for part in parts):
+        return {}
+    return dict.fromkeys(map(_declared_name, targets), ast.literal_eval(node.value))
+
+
+def _computed(statement: ast.AST) -> Iterator[str]:
+    return iter(()) if _literals(statement) else _names_bound(statement)
+
+
+def _names_bound(node: ast.AST) -> Iterator[str]:
+    """A function's or a class's own names are no declarations."""
+    if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Store):
+        yield _declared_name(node)
+    elif isinstance(node, ast.alias):
+        yield node.asname or node.name
+    elif not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+        for child in ast.iter_child_nodes(node):
+            yield from _names_bound(child)
+
+
+def _declared_name(target: ast.AST) -> str:
+    return ast.unparse(target).removeprefix("solve.")

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Collection
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from unpeeked.systems.environments.requirements import declared_in
 from unpeeked.systems.system import Program, System
 
 _MOST_BYTES = 256 << 20
+_UV_SCRIPT = re.compile(rb"#![^\n]*\buv run(?: --script| --quiet| -[sq])*[ \t\r]*\n")
 
 
 def from_file(path: Path) -> System:
@@ -24,6 +26,9 @@ def from_file(path: Path) -> System:
     ):
         return python_file(path.stem, path.name, content)
     interpreter = ["Rscript"] if path.suffix.lower() == ".r" and not script else []
+    if _UV_SCRIPT.match(content):
+        # We build the environment that uv would, and its Python comes first on a job's PATH.
+        interpreter = ["python"]
     if not (script or interpreter or os.access(path, os.X_OK)):
         raise UnpeekedError(
             f"{path} is neither a .py file nor a program. Start it with a #! line, or chmod +x it."
@@ -57,6 +62,7 @@ def from_folder(folder: Path, private: Collection[str]) -> System:
     if not (folder / "__init__.py").is_file():
         raise UnpeekedError(f"The folder {folder} has no __init__.py. Put solve(task) in one.")
     paths = list(files_below(folder, [*private, *outputs_of_runs([str(folder)])]))
+    _refuse_links_that_lead_out(paths, folder)
     contents = dict(
         zip((p.relative_to(folder).as_posix() for p in paths), _read(paths, folder), strict=True)
     )
@@ -65,6 +71,18 @@ def from_folder(folder: Path, private: Collection[str]) -> System:
     return _python(
         folder.name, Program(folder.name, files=files), f"{folder.name}/__init__.py", identity
     )
+
+
+def _refuse_links_that_lead_out(files: list[Path], folder: Path) -> None:
+    """We would read such a file with the user's rights, and give it to the job."""
+    for file in files:
+        real = file.resolve()
+        if not real.is_relative_to(folder) or ".git" in real.relative_to(folder).parts:
+            link = next(place for place in (file, *file.parents) if place.is_symlink())
+            raise UnpeekedError(
+                f"{link} is a link that leads out of the system's own files. Put a copy in its "
+                "place, or remove it and name what it leads to in expose=."
+            )
 
 
 def _python(name: str, program: Program, main_file: str, identity: dict[str, str]) -> System:

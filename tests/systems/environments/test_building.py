@@ -5,57 +5,45 @@ import signal
 import socket
 import subprocess
 import sys
-import zipfile
 from pathlib import Path
 
 import pytest
-from helpers import assert_refused, customers, eventually
+from helpers import add_wheel, assert_refused, customers, eventually
 
 from unpeeked.core.errors import UnpeekedError
 from unpeeked.referee import sandboxes
 from unpeeked.run.compose import compose_config, compose_sweep
 from unpeeked.systems.catalogue import Catalogue, SystemConfig
 from unpeeked.systems.environments.building import environment_for
-from unpeeked.systems.environments.locks import SHIPPED, Locks, file_name
+from unpeeked.systems.environments.locks import SHIPPED, Lock, Locks, file_name
 from unpeeked.systems.environments.requirements import Requirements, declared_in
 
 MINE = Requirements(("mine",))
+# Compiling is the last step of a build.
 BUILD = """
+import os, time
 from pathlib import Path
-from unpeeked.systems.environments.building import environment_for
+from unpeeked.systems.environments import building
 from unpeeked.systems.environments.locks import Locks
 from unpeeked.systems.environments.requirements import Requirements
-print(environment_for(Locks(Path("locks")).lock_for(Requirements(("mine",)), "a"), "a").folder)
-"""
-# Importing pandas is the last step of a build.
-PANDAS = """
-import os, time
-open({folder!r} + "/builds", "a").write("x")
-while os.path.exists({folder!r} + "/hold"):
-    time.sleep(0.02)
+
+def held_up(*_):
+    open("builds", "a").write("x")
+    while os.path.exists("hold"):
+        time.sleep(0.02)
+
+building._compile = held_up
+lock = Locks(Path("locks")).lock_for(Requirements(("mine",)), "a")
+print(building.environment_for(lock, "a").folder)
 """
 RUN = ["run", "data=t.csv", "target=churn", "workers=1", "out=out"]
-
-
-def add_wheel(name, version, code=""):
-    info = f"{name}-{version}.dist-info"
-    with zipfile.ZipFile(f"wheels/{name}-{version}-py3-none-any.whl", "w") as wheel:
-        wheel.writestr(f"{name}.py", code)
-        wheel.writestr(
-            f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}"
-        )
-        wheel.writestr(
-            f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any"
-        )
-        wheel.writestr(f"{info}/RECORD", "")
 
 
 @pytest.fixture(autouse=True)
 def _own_wheels(cli, tmp_path, monkeypatch, with_network):
     Path("wheels").mkdir()
-    for name in ("numpy", "psutil", "pyseccomp", "mine"):
+    for name in ("numpy", "pandas", "psutil", "pyseccomp", "mine"):
         add_wheel(name, "1.0")
-    add_wheel("pandas", "1.0", PANDAS.format(folder=str(tmp_path)))
     Path("uv.toml").write_text(f'no-index = true\nfind-links = ["{tmp_path}/wheels"]')
     monkeypatch.setenv("UV_CONFIG_FILE", str(tmp_path / "uv.toml"))
     monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path / "uv"))
@@ -92,7 +80,7 @@ def test_an_interrupted_build_is_not_used_and_is_cleared_away(lock):
         assert eventually(Path("builds").exists)
         os.killpg(build.pid, signal.SIGKILL)
     Path("hold").unlink()
-    folder = environment_for(lock, "a").folder
+    folder = Path(start_build().communicate()[0].strip())
     assert Path("builds").read_text() == "xx"
     assert list(folder.parent.glob("*/")) == [folder]
 
@@ -198,3 +186,31 @@ def test_requirements_can_be_typed_plainly_and_swept():
     given = ["+system.a.adapter=flaml", "+system.a.requirements=[a[x,y]>=1,<2,'b==1'],[c]"]
     found = [config.system["a"].requirements for _, config in compose_sweep(given)]
     assert found == [["a[x,y]>=1,<2", "b==1"], ["c"]]
+
+
+def test_a_key_names_the_versions_that_this_python_gets(monkeypatch):
+    pins = ["a==1 ; python_full_version < '3.12'", "a==2 ; python_full_version >= '3.12'", "b==1"]
+
+    def keys(python):
+        monkeypatch.setattr("platform.python_version", lambda: python)
+        texts = ["".join(f"{pin} \\\n" for pin in own) for own in (pins, pins[2:])]
+        return [Lock("f", f"# requires-python: >=3.11\n{text}").key for text in texts]
+
+    (forked, plain), (forked_later, plain_later) = keys("3.11.7"), keys("3.13.0")
+    assert (forked != forked_later, plain == plain_later) == (True, True)
+
+
+@pytest.mark.parametrize("name", ["mljar", "tpot"])
+def test_every_python_gets_a_scikit_learn_that_the_framework_can_use(name):
+    pins = Catalogue(compose_config([]).system).find(name).lock.pins
+    (version,) = [pin.partition("==")[2] for pin in pins if pin.startswith("scikit-learn==")]
+    assert version.startswith("1.9.")
+
+
+def test_a_python_that_is_not_ours_is_asked_for_without_any_dependency(cli, monkeypatch):
+    monkeypatch.setenv("UV_PYTHON_DOWNLOADS", "never")
+    block = '# /// script\n# requires-python = "{}"\n# ///\n' + Path("mine.py").read_text()
+    Path("mine.py").write_text(block.format(">=3.11"))
+    assert Catalogue().find("./mine.py").lock is None
+    Path("mine.py").write_text(block.format(">=3.99"))
+    assert_refused(cli(*RUN, "systems=[./mine.py]"), "3.99")

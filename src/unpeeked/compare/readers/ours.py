@@ -18,7 +18,15 @@ from unpeeked.store.records import read_records
 HAND_INS = "hand_ins.csv"
 _NAME = "unpeeked's results"
 # Earlier releases wrote none of these.
-_DESCRIBING = ("table_id", "content_id", "split_id", "system_id", "cores_per_job", "memory_mb")
+_DESCRIBING = (
+    "table_id",
+    "content_id",
+    "split_id",
+    "system_id",
+    "cores_per_job",
+    "memory_mb",
+    "unconfined",
+)
 _SAME_NAME = (
     "dataset",
     "system",

@@ -42,7 +42,7 @@ def encode(yielded: object, task: Task) -> bytes:
     head: dict[str, Any] = {"notes": json.loads(notes, parse_constant=str)}
     arrays = []
     if hand_in.predictions is not None:
-        values = np.asarray(hand_in.predictions)
+        values = np.asarray(_in_the_order_shown(len(task.X_test), hand_in.predictions))
         values = values[:, 0] if values.ndim == 2 and values.shape[1] == 1 else values
         head["shape"] = values.shape
         values = values.ravel()
@@ -55,14 +55,29 @@ def encode(yielded: object, task: Task) -> bytes:
         classes: Any = hand_in.classes
         if classes is None:
             classes = getattr(hand_in.probabilities, "columns", None)
-        if classes is None or (hand_in.classes is None and isinstance(classes, pd.RangeIndex)):
+        if classes is None or (hand_in.classes is None and _are_no_names(classes)):
             classes = np.unique(task.y_train)
-        arrays.append(np.asarray(hand_in.probabilities, dtype=float))
+        arrays.append(
+            np.asarray(_in_the_order_shown(len(task.X_test), hand_in.probabilities), dtype=float)
+        )
         head |= {"classes": [label_text(c) for c in classes], "probabilities": arrays[-1].shape}
     candidate = b"" if hand_in.candidate is None else encode(HandIn(hand_in.candidate), task)
     text = json.dumps(head | {"candidate_bytes": len(candidate)}).encode()
     floats = [array.astype("<f8").tobytes() for array in arrays]
     return b"".join([_LENGTH.pack(len(text)), text, *floats, candidate])
+
+
+def _in_the_order_shown(rows: int, given: object) -> object:
+    """pandas lines rows up by their index, and an author will expect the same of us."""
+    if not isinstance(given, pd.Series | pd.DataFrame) or given.index.dtype.kind not in "iu":
+        return given
+    is_their_index = np.array_equal(np.sort(given.index), np.arange(rows))
+    return given.sort_index() if is_their_index else given
+
+
+def _are_no_names(columns: object) -> bool:
+    """pandas 3 also stores the names 1 and 0 as a range."""
+    return isinstance(columns, pd.RangeIndex) and (columns.start, columns.step) == (0, 1)
 
 
 def decode(body: bytes) -> Received:

@@ -1,13 +1,17 @@
 """Starts Dask workers as SLURM jobs, through dask-jobqueue."""
 
+import math
+import os
 import shutil
 import subprocess
+import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import dask.config
+from dask.utils import parse_bytes
 from dask_jobqueue import SLURMCluster
 from dask_jobqueue.slurm import SLURMJob
 from distributed.deploy.spec import ProcessInterface
@@ -29,12 +33,17 @@ def start_on_slurm(config: Config) -> Iterator[tuple[Any, Supply]]:
     options = slurm_job(config)
     site = dask.config.get("jobqueue.slurm.scheduler-options", None) or {}
     options["scheduler_options"] = NO_DASHBOARD | site | options.get("scheduler_options", {})
-    try:
-        cluster = SLURMCluster(job_cls=submissions.job_class(), **options)
-    except (TypeError, ValueError, RuntimeError) as problem:
-        reason = " ".join(str(problem).split())[:200]
-        raise UnpeekedError(f"dask-jobqueue refused: {reason} Check executor.slurm.") from None
-    with cluster:
+    with ExitStack() as stack:
+        if options.get("security") and "shared_temp_directory" not in options:
+            # dask-jobqueue leaves its keys behind unless it ends well. The nodes must see them.
+            keys = tempfile.TemporaryDirectory(prefix=".unpeeked-tls-", dir=".")
+            options["shared_temp_directory"] = os.path.abspath(stack.enter_context(keys))
+        try:
+            cluster = SLURMCluster(job_cls=submissions.job_class(), **options)
+        except (TypeError, ValueError, RuntimeError) as problem:
+            reason = " ".join(str(problem).split())[:200]
+            raise UnpeekedError(f"dask-jobqueue refused: {reason} Check executor.slurm.") from None
+        stack.enter_context(cluster)
         submissions.wanted = config.executor.nodes or 1
         cluster.scale(jobs=submissions.wanted)
         yield cluster, Supply(submissions.wanted, submissions.have_dried_up)
@@ -43,6 +52,10 @@ def start_on_slurm(config: Config) -> Iterator[tuple[Any, Supply]]:
 def slurm_job(config: Config) -> dict[str, Any]:
     """The options of one SLURM job: a single Dask worker that owns a pool of whole cores."""
     given = {key: value for key, value in config.executor.slurm.items() if value is not None}
+    if given.get("security") is False:
+        del given["security"]
+    memory_mb = config.workers * config.memory_mb + _DASK_MEMORY_MB
+    memory = given.get("memory", f"{memory_mb}MiB")
     quiet = [f"export DASK_{key.upper().replace('.', '__')}={v}" for key, v in QUIET.items()]
     ours = {
         "job_script_prologue": quiet,
@@ -57,10 +70,19 @@ def slurm_job(config: Config) -> dict[str, Any]:
         "processes": 1,
         "nanny": False,
         "job_cpu": config.workers * config.cores_per_job,
-        "memory": f"{config.workers * config.memory_mb + _DASK_MEMORY_MB}MiB",
+        "memory": memory,
+        # Otherwise the site's own amount would be asked for, whatever the jobs need.
+        "job_mem": f"{math.ceil(parse_bytes(memory) / 2**30)}G",
+        "walltime": _walltime(),
         **lists,
         **given,
     }
+
+
+def _walltime() -> str:
+    """The site's, unless that is only dask-jobqueue's default of half an hour."""
+    site = dask.config.get("jobqueue.slurm.walltime", None)
+    return str(site) if site not in (None, "00:30:00") else "24:00:00"
 
 
 def _of_the_site(option: str) -> list[str]:

@@ -11,10 +11,10 @@ from autogluon.core.models import AbstractModel
 from autogluon.tabular import TabularPredictor
 
 from unpeeked.core.task import HandIn, Task
-from unpeeked.systems.adapters.features import codes_and_numbers
+from unpeeked.systems.adapters.features import dates_as_seconds, with_own_types
 from unpeeked.systems.adapters.target import Target, both_columns
 
-REVISION = 2
+REVISION = 3
 PACKAGES = ("autogluon.tabular", "scikit-learn", "lightgbm", "xgboost", "catboost")
 # AutoGluon imports these in the middle of a fit, where they would eat into its budget.
 PRELOAD = ("lightgbm", "xgboost", "catboost", "sklearn.ensemble", "networkx")
@@ -25,7 +25,11 @@ randomised = True
 
 def solve_as_revision_1(task: Task) -> Iterator[HandIn]:
     """That one passed no seed, and AutoGluon's own is 0."""
-    return solve(replace(task, seed=0))
+    return solve_as_revision_2(replace(task, seed=0))
+
+
+def solve_as_revision_2(task: Task) -> Iterator[HandIn]:
+    return solve(dates_as_seconds(task))
 
 
 def solve(task: Task) -> Iterator[HandIn]:
@@ -41,14 +45,14 @@ def solve(task: Task) -> Iterator[HandIn]:
         "y", problem, _metric(target), path="autogluon", verbosity=1, learner_kwargs=learner
     )
     predictor.fit(
-        codes_and_numbers(task.X_train).assign(y=target.y),
+        with_own_types(task.X_train).assign(y=target.y),
         time_limit=task.budget_s,
         num_cpus=task.cores,
         num_gpus=0,
         memory_limit=task.memory_mb / 1024,
         **{**task.settings, "ag_args_ensemble": bagging},
     )
-    X_test = codes_and_numbers(task.X_test)
+    X_test = with_own_types(task.X_test)
     notes = {
         "model": predictor.model_best,
         "fitted": predictor.model_names(),

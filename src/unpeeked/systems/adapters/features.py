@@ -30,6 +30,17 @@ def text_as_categories(task: Task) -> Task:
     )
 
 
+def dates_as_seconds(task: Task) -> Task:
+    """For earlier revisions of the adapters, which hid dates from their frameworks."""
+
+    def plain(X: pd.DataFrame) -> pd.DataFrame:
+        return pd.DataFrame({n: as_numbers(c) if _is_date(c) else c for n, c in X.items()})
+
+    if not any(_is_date(column) for _, column in task.X_train.items()):
+        return task
+    return replace(task, X_train=plain(task.X_train), X_test=plain(task.X_test))
+
+
 def matrix(X: pd.DataFrame, fitted_on: pd.DataFrame) -> Array:
     """Numbers only, with the medians of `fitted_on` in the gaps."""
     values, known = _numbers(X), pd.DataFrame(_numbers(fitted_on))
@@ -39,6 +50,12 @@ def matrix(X: pd.DataFrame, fitted_on: pd.DataFrame) -> Array:
 def codes_and_numbers(X: pd.DataFrame) -> pd.DataFrame:
     """Categories named by their codes, free text as it is, and the rest as numbers or gaps."""
     return pd.DataFrame({name: _plain(column) for name, column in renamed(X).items()}, X.index)
+
+
+def with_own_types(X: pd.DataFrame) -> pd.DataFrame:
+    """The same, but dates stay dates, for a framework that can make use of them."""
+    dates = {name: _plain_dates(column) for name, column in renamed(X).items() if _is_date(column)}
+    return codes_and_numbers(X).assign(**dates)
 
 
 def one_hot() -> Any:
@@ -55,6 +72,15 @@ def one_hot() -> Any:
         ),
         remainder=SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True),
     )
+
+
+def _is_date(column: pd.Series) -> bool:
+    return bool(pd.api.types.is_datetime64_any_dtype(column))
+
+
+def _plain_dates(dates: pd.Series) -> pd.Series:
+    """Frameworks know a date only in nanoseconds and with no time zone. It keeps its clock time."""
+    return dates.dt.tz_localize(None).astype("datetime64[ns]")
 
 
 def _plain(column: pd.Series) -> pd.Series | Array:

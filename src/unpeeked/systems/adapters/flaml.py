@@ -8,10 +8,10 @@ from flaml import AutoML
 from flaml.automl.model import CatBoostEstimator
 
 from unpeeked.core.task import HandIn, Task
-from unpeeked.systems.adapters.features import codes_and_numbers, text_as_categories
+from unpeeked.systems.adapters.features import dates_as_seconds, text_as_categories, with_own_types
 from unpeeked.systems.adapters.target import Target
 
-REVISION = 2
+REVISION = 3
 PACKAGES = ("flaml", "scikit-learn", "lightgbm", "xgboost", "catboost")
 # FLAML imports this in the middle of a fit, where it would eat into its budget.
 PRELOAD = ("catboost",)
@@ -32,14 +32,19 @@ def solve(task: Task) -> Iterator[HandIn]:
 
 def solve_as_revision_1(task: Task) -> Iterator[HandIn]:
     """That one let a CatBoost trial run on past the budget."""
-    return _search(AutoML(), task)
+    return _search(AutoML(), dates_as_seconds(task))
+
+
+def solve_as_revision_2(task: Task) -> Iterator[HandIn]:
+    return solve(dates_as_seconds(task))
 
 
 def _search(automl: AutoML, task: Task) -> Iterator[HandIn]:
+    # FLAML itself takes text for categories.
     task = text_as_categories(task)
     target = Target(task)
     automl.fit(
-        codes_and_numbers(task.X_train),
+        with_own_types(task.X_train),
         target.y,
         task=str(task.kind),
         metric=_metric(target),
@@ -51,7 +56,7 @@ def _search(automl: AutoML, task: Task) -> Iterator[HandIn]:
     )
     if automl.model is None:
         raise RuntimeError("FLAML found no model within the budget.")
-    X_test = codes_and_numbers(task.X_test)
+    X_test = with_own_types(task.X_test)
     has_shares = target.is_classes and hasattr(automl.model.estimator, "predict_proba")
     shares = automl.predict_proba(X_test) if has_shares else None
     yield target.hand_in(automl.predict(X_test), shares, notes={"model": automl.best_estimator})

@@ -6,17 +6,18 @@
 import os
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 
 import h2o
 import pandas as pd
 from h2o.automl import H2OAutoML
 from h2o.backend import H2OLocalServer
 
-from unpeeked.core.task import HandIn, Task
+from unpeeked.core.task import HandIn, Kind, Task
 from unpeeked.systems.adapters.features import codes_and_numbers
 from unpeeked.systems.adapters.target import Target
 
-REVISION = 1
+REVISION = 2
 PROGRAMS = ("java",)
 LEAST_BUDGET_S = 60
 LEAST_GRACE_S = 30
@@ -36,6 +37,13 @@ _RANKED_BY = {
     "balanced_accuracy": "mean_per_class_error",
 }
 _FOR_TWO_CLASSES = {"average_precision": "aucpr", "f1": "aucpr"}
+
+
+def solve_as_revision_1(task: Task) -> Iterator[HandIn]:
+    """That one took the likeliest class in place of H2O's own label, unless the metric was F1."""
+    for hand_in in solve(task):
+        has_own_labels = task.kind is Kind.REGRESSION or task.metric == "f1"
+        yield hand_in if has_own_labels else replace(hand_in, predictions=None)
 
 
 def solve(task: Task) -> Iterator[HandIn]:
@@ -61,8 +69,7 @@ def solve(task: Task) -> Iterator[HandIn]:
         return
     shares = answer[[f"c{code}" for code in range(len(target.classes))]].to_numpy()
     # For two classes H2O's own labels are at the threshold with the best F1.
-    guess = answer.predict.str[1:] if target.metric.name == "f1" else None
-    yield target.hand_in(guess, shares, notes=notes)
+    yield target.hand_in(answer.predict.str[1:], shares, notes=notes)
 
 
 def _start_server(task: Task) -> None:
@@ -82,7 +89,7 @@ def _start_server(task: Task) -> None:
 
 def _upload(rows: pd.DataFrame) -> h2o.H2OFrame:
     """With every type named, since H2O would otherwise guess them anew for the test rows."""
-    # H2O's models ignore free text.
+    # H2O's models ignore free text, and take a date for a number.
     rows = rows.select_dtypes(exclude=object).copy()
     types = {name: "enum" if own == "category" else "real" for name, own in rows.dtypes.items()}
     for name in rows.select_dtypes("category"):

@@ -5,6 +5,8 @@
 #     "pandas<3",
 #     # Otherwise the newest NumPy would bring a Numba that no longer installs.
 #     "numba>=0.61",
+#     # Its linear models pass an argument that later versions lack.
+#     "scikit-learn<1.10",
 #     'xgboost-cpu; sys_platform != "darwin"',
 # ]
 # ///
@@ -15,10 +17,10 @@ from collections.abc import Iterator
 from supervised import AutoML
 
 from unpeeked.core.task import HandIn, Task
-from unpeeked.systems.adapters.features import codes_and_numbers, text_as_categories
+from unpeeked.systems.adapters.features import dates_as_seconds, text_as_categories, with_own_types
 from unpeeked.systems.adapters.target import Target
 
-REVISION = 1
+REVISION = 2
 LEAST_BUDGET_S = 10
 LEAST_GRACE_S = 30
 randomised = True
@@ -27,8 +29,11 @@ _KNOWN_TO_MLJAR = ("accuracy", "mse", "rmse", "mae", "r2")
 _FOR_TWO_CLASSES = {"roc_auc": "auc", "f1": "f1", "average_precision": "average_precision"}
 
 
+def solve_as_revision_1(task: Task) -> Iterator[HandIn]:
+    return solve(dates_as_seconds(text_as_categories(task)))
+
+
 def solve(task: Task) -> Iterator[HandIn]:
-    task = text_as_categories(task)
     target = Target(task)
     problem = "binary_classification" if target.is_binary else "multiclass_classification"
     automl = AutoML(
@@ -40,8 +45,8 @@ def solve(task: Task) -> Iterator[HandIn]:
         random_state=task.seed,
         **{"mode": "Compete", "explain_level": 0, **task.settings},
     )
-    automl.fit(codes_and_numbers(task.X_train), target.y)
-    answer = automl.predict_all(codes_and_numbers(task.X_test))
+    automl.fit(with_own_types(task.X_train), target.y)
+    answer = automl.predict_all(with_own_types(task.X_test))
     notes = {"model": automl._best_model.get_name(), "candidates": len(automl.get_leaderboard())}
     if not target.is_classes:
         yield target.hand_in(answer.prediction, notes=notes)

@@ -3,6 +3,8 @@
 #     "tpot>=1.1,<1.2",
 #     # It imports pkg_resources, which later versions lack.
 #     "setuptools<80",
+#     # It imports a model that later versions lack.
+#     "scikit-learn<1.10",
 #     'xgboost-cpu; sys_platform != "darwin"',
 # ]
 # ///

@@ -10,6 +10,7 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import filelock
 
@@ -18,10 +19,11 @@ from unpeeked.core.downloads import cache_folder
 from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.output import notice
 from unpeeked.systems.environments.locks import Lock
-from unpeeked.systems.environments.uv import call_uv, python_request
+from unpeeked.systems.environments.uv import call_uv, call_uv_building_if_need_be, python_request
 
 _ABOUT = "unpeeked.json"
 _SITE = "lib/python3*/site-packages"
+_BUILT_BY_UV = f"{_SITE}/*.dist-info/uv_build.json"
 
 
 @dataclass(frozen=True)
@@ -36,10 +38,17 @@ class Environment:
     def built_for(self) -> str:
         return str(self._about().get("system", "an unfinished build"))
 
+    @property
+    def built_from_source(self) -> tuple[str, ...]:
+        return tuple(self._about()["built_from_source"])
+
     def is_whole(self) -> bool:
         """It is not, once a package was added or removed, or its interpreter is gone."""
         has_python = (self.folder / "bin/python").exists()
-        return has_python and self._about().get("installed") == _installed(self.folder)
+        about = self._about()
+        # An earlier release did not note which packages it had built.
+        is_current = "built_from_source" in about
+        return has_python and is_current and about["installed"] == _installed(self.folder)
 
     def size_bytes(self) -> int:
         files = (Path(top, name) for top, _, names in os.walk(self.folder) for name in names)
@@ -60,7 +69,7 @@ class Environment:
             raise _cache_fault(problem) from None
         return links
 
-    def _about(self) -> dict[str, object]:
+    def _about(self) -> dict[str, Any]:
         file = self.folder / _ABOUT
         return json.loads(file.read_text()) if file.is_file() else {}
 
@@ -106,26 +115,30 @@ def _build(folder: Path, lock: Lock, python: str, system: str) -> None:
         failing = f"The environment of {system} cannot be built"
         (scratch / "lock.txt").write_text(lock.text)
         call_uv("venv", "--relocatable", "--python", python, draft, folder=scratch, failing=failing)
-        # Jobs cannot write bytecode. Copies, unlike links into uv's cache, are open to any user.
-        options = ["--require-hashes", "--no-deps", "--compile-bytecode", "--link-mode=copy"]
+        # Looked up now, since a package can replace any file of the environment.
+        interpreter = (draft / "bin/python").resolve()
+        # Copies, unlike links into uv's cache, are open to any user.
+        options = ["--require-hashes", "--no-deps", "--link-mode=copy", "--no-compile-bytecode"]
         install = ["pip", "install", "--python", str(draft), "--requirement", "lock.txt"]
-        call_uv(*install, *options, folder=scratch, failing=failing)
-        _try_pandas(draft, failing)
-        about = {"system": system, "installed": _installed(draft)}
+        has_built = call_uv_building_if_need_be(*install, *options, folder=scratch, failing=failing)
+        _compile(draft, interpreter)
+        built = [marker.parent.name.partition("-")[0] for marker in draft.glob(_BUILT_BY_UV)]
+        about = {
+            "system": system,
+            "installed": _installed(draft),
+            "built_from_source": sorted(built) or (["some packages"] if has_built else []),
+        }
         (draft / _ABOUT).write_text(json.dumps(about))
         draft.rename(folder)
 
 
-def _try_pandas(draft: Path, failing: str) -> None:
-    """An old pandas resolves with a NumPy that it cannot work with."""
-    command = [str(draft / "bin/python"), "-I", "-c", "import pandas, psutil"]
-    done = subprocess.run(command, capture_output=True, text=True, errors="replace")
-    if done.returncode:
-        reason = (done.stderr.strip() or "it crashed").splitlines()[-1]
-        raise UnpeekedError(
-            f"{failing}, since pandas cannot be imported in it ({reason}). Require a NumPy of the "
-            "same age as that pandas, such as numpy<2."
-        )
+def _compile(draft: Path, interpreter: Path) -> None:
+    """Jobs cannot write bytecode. uv's own way would run the packages' .pth files.
+
+    Many packages hold a file that is no valid Python, so the exit code means nothing.
+    """
+    command = [str(interpreter), "-I", "-S", "-m", "compileall", "-qq", "-j0", str(draft / "lib")]
+    subprocess.run(command, capture_output=True, umask=0o022, check=False)
 
 
 def _installed(folder: Path) -> list[str]:

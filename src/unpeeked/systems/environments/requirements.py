@@ -1,5 +1,6 @@
 """What a system asks for, in its configuration or in a PEP 723 block."""
 
+import platform
 import re
 import tomllib
 from collections.abc import Iterable
@@ -11,7 +12,7 @@ from packaging.utils import canonicalize_name
 
 from unpeeked.core.errors import UnpeekedError
 
-# The referee's own code in a job imports these, and works with any version of them.
+# Every environment gets these, in whichever versions fit.
 _ALWAYS = ("numpy", "pandas", "psutil", 'pyseccomp; sys_platform == "linux"')
 _BLOCK = re.compile(r"(?m)^# /// script[ \t]*\n((?:#(?: .*)?\n)*?)# ///[ \t]*$")
 _BLOCK_START = re.compile(r"(?m)^#\s*///\s*script\b")
@@ -25,7 +26,9 @@ class Requirements:
     python: str = ""
 
     def __bool__(self) -> bool:
-        return bool(self.packages)
+        """Whether a system with these cannot simply run among our own packages."""
+        is_our_python = SpecifierSet(self.python).contains(platform.python_version(), True)
+        return bool(self.packages) or not is_our_python
 
     def overridden_by(self, packages: Iterable[str]) -> "Requirements":
         """A package that both name is taken as `packages` gives it."""

@@ -11,11 +11,31 @@ from uv import find_uv_bin
 
 from unpeeked.core.downloads import offline
 from unpeeked.core.errors import UnpeekedError
+from unpeeked.core.output import notice
 
 # The referee's own code runs in the job's interpreter too.
 OLDEST_PYTHON = "3.11"
 _SIGNS_OF_NO_NETWORK = ("Failed to fetch", "Failed to download", "network was disabled", "offline")
 _MOST_LETTERS = 700
+
+
+class NeedsABuild(UnpeekedError):
+    """A package has no wheel, and building one runs its code."""
+
+
+def call_uv_building_if_need_be(
+    *arguments: str | Path, folder: Path, failing: str, may_build: bool = True
+) -> bool:
+    """Takes wheels where it can. Returns whether it had to let uv build from source."""
+    try:
+        call_uv(*arguments, "--no-build", folder=folder, failing=failing)
+    except NeedsABuild:
+        if not may_build:
+            raise
+        notice("A package has no wheel, so its build runs without confinement. Verdicts say so.")
+        call_uv(*arguments, folder=folder, failing=failing)
+        return True
+    return False
 
 
 def call_uv(*arguments: str | Path, folder: Path, failing: str) -> str:
@@ -40,6 +60,11 @@ def call_uv(*arguments: str | Path, folder: Path, failing: str) -> str:
         fix = "Check the network and uv's package index, and run the same command."
         fix = "UNPEEKED_OFFLINE is set. Unset it for one run." if offline() else fix
     reason = said.removeprefix("error: ")[:_MOST_LETTERS].rstrip(".")
+    if "--no-build" in arguments and "--no-build" in said:
+        raise NeedsABuild(
+            f"{failing} without building a package from source, and a dry run runs no package's "
+            f"code. uv says: {reason}. Leave out --dry-run, or supply a wheel."
+        )
     raise UnpeekedError(f"{failing}. uv says: {reason}. {fix}")
 
 

@@ -1,0 +1,77 @@
+"""Workbooks as people really save them."""
+
+import datetime
+import zipfile
+
+import openpyxl
+import pytest
+
+from unpeeked.core.errors import UnpeekedError
+from unpeeked.data.checks import inspect
+from unpeeked.data.files import DataFile
+from unpeeked.data.roles import Roles
+
+pytestmark = pytest.mark.quick
+
+
+@pytest.fixture
+def sheet():
+    sheet = openpyxl.Workbook().active
+    sheet.append(["site", "x", "y"])
+    for row in range(20):
+        sheet.append([f"site {row // 10}", row + 0.5, row % 2])
+    return sheet
+
+
+def load(sheet, folder, edit=lambda text: text):
+    """`edit` changes the workbook's XML."""
+    sheet.parent.save(folder / "plain.xlsx")
+    with (
+        zipfile.ZipFile(folder / "plain.xlsx") as plain,
+        zipfile.ZipFile(folder / "t.xlsx", "w") as new,
+    ):
+        for name in plain.namelist():
+            new.writestr(name, edit(plain.read(name).decode()))
+    return DataFile(folder / "t.xlsx", Roles("y")).load()
+
+
+def test_merged_cells_are_filled(sheet, tmp_path):
+    expected = load(sheet, tmp_path).fingerprint()
+    sheet.merge_cells("A2:A11")
+    sheet.merge_cells("A12:A21")
+    assert load(sheet, tmp_path).fingerprint() == expected
+
+
+def as_strict(text):
+    old, new = "http://schemas.openxmlformats.org/", "http://purl.oclc.org/ooxml/"
+    text = text.replace(f"{old}spreadsheetml/2006/", f"{new}spreadsheetml/")
+    return text.replace(f"{old}officeDocument/2006/", f"{new}officeDocument/")
+
+
+@pytest.mark.parametrize("edit", [as_strict, lambda text: text.replace('r="B3"', 'r="B3" s="99"')])
+def test_a_strict_workbook_or_an_unknown_style_changes_nothing(sheet, tmp_path, edit):
+    assert load(sheet, tmp_path, edit).fingerprint() == load(sheet, tmp_path).fingerprint()
+
+
+def test_errors_are_gaps_and_times_of_day_are_seconds_in_a_workbook_and_in_its_csv(sheet, tmp_path):
+    sheet["C2"] = "#DIV/0!"
+    for row in range(20):
+        sheet.cell(row + 2, 2, datetime.time(row, 30))
+    (tmp_path / "t.csv").write_text("\n".join(",".join(map(str, row)) for row in sheet.values))
+    for table in (load(sheet, tmp_path), DataFile(tmp_path / "t.csv", Roles("y")).load()):
+        assert list(table.y.cat.categories) == [0, 1]
+        assert '1 rows have no "y" and are left out' in table.warnings
+        assert list(table.X.x[:2]) == [5400, 9000]
+
+
+def test_one_far_cell_is_refused_before_it_takes_the_memory(sheet, tmp_path):
+    sheet["XFD1000000"] = 1
+    with pytest.raises(UnpeekedError, match="more cells than the limit"):
+        load(sheet, tmp_path)
+
+
+def test_groups_that_differ_by_case_are_warned_of(sheet, tmp_path):
+    sheet["A2"] = "SITE 0"
+    load(sheet, tmp_path)
+    table = DataFile(tmp_path / "t.xlsx", Roles("y", group="site")).load()
+    assert any("count as two groups" in warning for warning in inspect(table, [], "accuracy"))

@@ -1,0 +1,74 @@
+"""A job lists all that it has, and that is compared with what it may have."""
+
+import dataclasses
+import subprocess
+import sys
+
+import pytest
+from helpers import contestant, make_job
+
+from unpeeked.sandbox.cores import Share, physical_cores
+
+INVENTORY = """
+import fcntl, pyseccomp
+descriptors = {}
+for name in os.listdir("/proc/self/fd"):
+    if os.path.exists(link := f"/proc/self/fd/{name}"):
+        descriptors[min(int(name), 3)] = descriptors.get(min(int(name), 3), "") + os.readlink(link).partition(":")[0]
+libc = ctypes.CDLL(None, use_errno=True)
+calls = [pyseccomp.resolve_syscall(pyseccomp.Arch.NATIVE, n) for n in ("keyctl", "add_key", "request_key")]
+found = {
+    "descriptors": descriptors,
+    "locks": [line for fd in range(3) for line in open(f"/proc/self/fdinfo/{fd}") if "lock" in line],
+    "flags": fcntl.fcntl(0, fcntl.F_GETFL) & os.O_NONBLOCK,
+    "shared mappings": [line for line in open("/proc/self/maps") if line.split()[1].endswith("s")],
+    "IPC objects": [len(open(f"/proc/sysvipc/{kind}").readlines()) - 1 for kind in ("sem", "shm", "msg")],
+    "queues": libc.mq_open(b"/left", os.O_RDONLY),
+    "keyrings": [(libc.syscall(call, 0, -3, 0, 0, 0), ctypes.get_errno()) for call in calls],
+    "files": os.listdir("/dev/shm"),
+}
+fcntl.flock(0, fcntl.LOCK_SH)
+fcntl.fcntl(0, fcntl.F_SETFL, os.O_NONBLOCK)
+libc.semget(7, 1, 0o1666)
+libc.mq_open(b"/left", os.O_CREAT, 0o666, None)
+open("/dev/shm/left", "w")
+yield HandIn(right, notes=found)
+"""
+ALLOWED = {
+    # An input that is empty, two outputs, and the channel to the warden.
+    "descriptors": {"0": "/dev/null", "1": "pipe", "2": "pipe", "3": "socket"},
+    "locks": [],
+    "flags": 0,
+    "shared mappings": [],
+    "IPC objects": [0, 0, 0],
+    "queues": -1,
+    "keyrings": [[-1, 1]] * 3,
+    "files": [],
+}
+
+
+@pytest.mark.parametrize("preload", [(), ("sklearn.ensemble", "lightgbm", "multiprocessing.heap")])
+def test_a_job_has_only_what_is_on_the_list_whatever_the_one_before_left(referee, preload):
+    job = make_job(contestant(INVENTORY))
+    job = dataclasses.replace(job, system=dataclasses.replace(job.system, preload=preload))
+    for _ in range(2):
+        record = referee.run_and_score(job, Share((physical_cores()[0],)))
+        assert record.notes == ALLOWED, record.log
+
+
+def test_memory_that_an_import_shared_is_private_afterwards():
+    script = """
+import mmap, os
+from unpeeked.sandbox.inheritance import make_mappings_private
+page = mmap.mmap(-1, 4096)
+page[:4] = b"kept"
+{}
+if not os.fork():
+    page[:4] = b"lost"
+    os._exit(0)
+os.wait()
+print(page[:4].decode())
+"""
+    for step, expected in (("", "lost"), ("make_mappings_private()", "kept")):
+        said = subprocess.check_output([sys.executable, "-c", script.format(step)], text=True)
+        assert said.strip() == expected

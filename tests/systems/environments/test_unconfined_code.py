@@ -1,0 +1,66 @@
+"""A package's code runs only inside a job, or else every verdict says so."""
+
+import io
+import tarfile
+from pathlib import Path
+
+import pytest
+from helpers import add_wheel, assert_refused, noise_table, read_results
+
+RUN = ("run", "data=t.csv", "target=y", "workers=1", "out=out", "systems=[./mine.py,constant]")
+NEEDS = '# /// script\n# dependencies = ["{}"]\n# ///\n'
+AT_START = """
+import os
+try:
+    open({folder!r} + "/ran", "w")
+except OSError:
+    pass
+SEEN = [os.path.exists({folder!r} + "/t.csv"), "CapEff:\\t" + 16 * "0" not in open("/proc/self/status").read()]
+"""
+BACKEND = """
+import shutil
+open({folder!r} + "/ran", "w")
+def build_wheel(folder, *_, **__):
+    shutil.copy({folder!r} + "/built-1.0-py3-none-any.whl", folder)
+    return "built-1.0-py3-none-any.whl"
+"""
+
+
+@pytest.fixture(autouse=True)
+def _packages(cli, tmp_path, monkeypatch, with_network):
+    Path("wheels").mkdir()
+    monkeypatch.setenv("UV_FIND_LINKS", str(tmp_path / "wheels"))
+    noise_table().to_csv("t.csv", index=False)
+
+
+def test_the_start_of_a_systems_python_is_confined_too(cli, tmp_path):
+    add_wheel("eager", "1.0", AT_START.format(folder=str(tmp_path)), pth="import eager")
+    body = (
+        "import sys\nseen = sys.modules['eager'].SEEN\ndef solve(task):\n    assert not any(seen)\n"
+    )
+    Path("mine.py").write_text(NEEDS.format("eager") + body + "    yield task.y_train[:40]")
+    assert "cannot tell" not in cli(*RUN).stdout
+    assert list(read_results("out/results.csv").status) == ["ok", "ok"]
+    assert not Path("ran").exists()
+
+
+def test_a_build_from_source_waits_for_a_real_run_and_is_in_every_verdict(cli, tmp_path):
+    add_wheel("built", "1.0")
+    Path("wheels/built-1.0-py3-none-any.whl").rename("built-1.0-py3-none-any.whl")
+    settings = '[build-system]\nrequires = []\nbuild-backend = "b"\nbackend-path = ["."]\n'
+    with tarfile.open("wheels/built-1.0.tar.gz", "w:gz") as archive:
+        for name, text in (
+            ("pyproject.toml", settings),
+            ("b.py", BACKEND.format(folder=str(tmp_path))),
+        ):
+            member = tarfile.TarInfo(f"built-1.0/{name}")
+            member.size = len(text)
+            archive.addfile(member, io.BytesIO(text.encode()))
+    Path("mine.py").write_text(NEEDS.format("built") + "def solve(task): yield task.y_train[:40]")
+    assert_refused(cli(*RUN, "--dry-run"), "a dry run runs no package's code")
+    assert not Path("ran").exists()
+    gate = ("gate", "out", "--system", "mine", "--reference", "constant")
+    for done in (cli(*RUN), cli("audit", "out"), cli(*gate)):
+        said = " ".join(done.stdout.split())
+        assert "For mine, these were built from source, with no confinement: built." in said
+        assert "they were not sealed" in said
