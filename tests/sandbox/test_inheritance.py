@@ -11,18 +11,18 @@ from unpeeked.sandbox.cores import Share, physical_cores
 
 INVENTORY = """
 import fcntl, pyseccomp
-descriptors = {}
-for name in os.listdir("/proc/self/fd"):
-    if os.path.exists(link := f"/proc/self/fd/{name}"):
-        descriptors[min(int(name), 3)] = descriptors.get(min(int(name), 3), "") + os.readlink(link).partition(":")[0]
+from pathlib import Path
+links = [f"/proc/self/fd/{number}" for number in sorted(map(int, os.listdir("/proc/self/fd")))]
 libc = ctypes.CDLL(None, use_errno=True)
-calls = [pyseccomp.resolve_syscall(pyseccomp.Arch.NATIVE, n) for n in ("keyctl", "add_key", "request_key")]
+names = ("keyctl", "add_key", "request_key")
+calls = [pyseccomp.resolve_syscall(pyseccomp.Arch.NATIVE, name) for name in names]
+ipc = [Path(f"/proc/sysvipc/{kind}").read_text().splitlines()[1:] for kind in ("sem", "shm", "msg")]
 found = {
-    "descriptors": descriptors,
-    "locks": [line for fd in range(3) for line in open(f"/proc/self/fdinfo/{fd}") if "lock" in line],
+    "descriptors": [os.readlink(own).partition(":")[0] for own in links if os.path.exists(own)],
+    "locks": [own for fd in range(3) for own in open(f"/proc/self/fdinfo/{fd}") if "lock" in own],
     "flags": fcntl.fcntl(0, fcntl.F_GETFL) & os.O_NONBLOCK,
-    "shared mappings": [line for line in open("/proc/self/maps") if line.split()[1].endswith("s")],
-    "IPC objects": [len(open(f"/proc/sysvipc/{kind}").readlines()) - 1 for kind in ("sem", "shm", "msg")],
+    "shared mappings": [own for own in open("/proc/self/maps") if own.split()[1].endswith("s")],
+    "IPC objects": list(map(len, ipc)),
     "queues": libc.mq_open(b"/left", os.O_RDONLY),
     "keyrings": [(libc.syscall(call, 0, -3, 0, 0, 0), ctypes.get_errno()) for call in calls],
     "files": os.listdir("/dev/shm"),
@@ -36,7 +36,7 @@ yield HandIn(right, notes=found)
 """
 ALLOWED = {
     # An input that is empty, two outputs, and the channel to the warden.
-    "descriptors": {"0": "/dev/null", "1": "pipe", "2": "pipe", "3": "socket"},
+    "descriptors": ["/dev/null", "pipe", "pipe", "socket"],
     "locks": [],
     "flags": 0,
     "shared mappings": [],

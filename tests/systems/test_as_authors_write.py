@@ -26,7 +26,7 @@ def table(cli):
         "pd.Series(right).sample(frac=1)",
         "pd.Series(right, index=np.arange(len(right))[::-1] + 1)",
         "HandIn(probabilities=pd.DataFrame({0: 1 - right, 1: right}).sample(frac=1))",
-        "HandIn(probabilities=pd.DataFrame(np.c_[right, 1 - right], columns=pd.RangeIndex(1, -1, -1)))",
+        "HandIn(None, pd.DataFrame(np.c_[right, 1 - right], columns=pd.RangeIndex(1, -1, -1)))",
         "HandIn(probabilities=np.c_[1 - right, right] * 0.99)",
     ],
 )

@@ -35,7 +35,7 @@ def solve(task):
     "mljar": """
 from supervised import AutoML
 def solve(task):
-    automl = AutoML(eval_metric="accuracy", explain_level=0, n_jobs=1, random_state=task.seed, **WORK)
+    automl = AutoML(eval_metric="accuracy", explain_level=0, n_jobs=1, **WORK)
     return automl.fit(task.X_train, task.y_train).predict(task.X_test)
 """,
     "h2o": """
@@ -43,7 +43,8 @@ import os, h2o
 from h2o.automl import H2OAutoML
 loopback = True
 def solve(task):
-    h2o.connect(server=h2o.backend.H2OLocalServer.start(nthreads=1, ice_root=os.getcwd(), max_mem_size=1 << 30))
+    options = {"nthreads": 1, "ice_root": os.getcwd(), "max_mem_size": 1 << 30}
+    h2o.connect(server=h2o.backend.H2OLocalServer.start(**options))
     automl = H2OAutoML(seed=task.seed, **WORK)
     automl.train(y="y", training_frame=h2o.H2OFrame(task.X_train.assign(y=task.y_train)))
     return automl.predict(h2o.H2OFrame(task.X_test)).as_data_frame().predict
@@ -53,7 +54,8 @@ from tpot import TPOTClassifier
 loopback = True
 def solve(task):
     tpot = TPOTClassifier(scorers=[task.metric], n_jobs=1, random_state=task.seed, **WORK)
-    return tpot.fit(task.X_train.to_numpy(), task.y_train.to_numpy()).predict(task.X_test.to_numpy())
+    tpot.fit(task.X_train.to_numpy(), task.y_train.to_numpy())
+    return tpot.predict(task.X_test.to_numpy())
 """,
 }
 

@@ -15,7 +15,8 @@ try:
     open({folder!r} + "/ran", "w")
 except OSError:
     pass
-SEEN = [os.path.exists({folder!r} + "/t.csv"), "CapEff:\\t" + 16 * "0" not in open("/proc/self/status").read()]
+has_rights = "CapEff:\\t" + 16 * "0" not in open("/proc/self/status").read()
+SEEN = [os.path.exists({folder!r} + "/t.csv"), has_rights]
 """
 BACKEND = """
 import shutil

@@ -137,7 +137,8 @@ def _compile(draft: Path, interpreter: Path) -> None:
 
     Many packages hold a file that is no valid Python, so the exit code means nothing.
     """
-    command = [str(interpreter), "-I", "-S", "-m", "compileall", "-qq", "-j0", str(draft / "lib")]
+    options = ["-qq", "-j0", "-x", "site-packages/.*/tests/"]
+    command = [str(interpreter), "-I", "-S", "-m", "compileall", *options, str(draft / "lib")]
     subprocess.run(command, capture_output=True, umask=0o022, check=False)
 
 
