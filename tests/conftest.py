@@ -114,7 +114,10 @@ def marker():
 
 @pytest.fixture(scope="session", autouse=True)
 def _own_cache(tmp_path_factory):
-    os.environ["UNPEEKED_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    """The processes of pytest-xdist share it, so that each environment is built once."""
+    base = tmp_path_factory.getbasetemp()
+    is_shared = base.name.startswith("popen-gw")
+    os.environ["UNPEEKED_CACHE"] = str((base.parent if is_shared else base) / "cache")
 
 
 @pytest.fixture

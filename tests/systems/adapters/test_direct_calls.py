@@ -54,8 +54,9 @@ from tpot import TPOTClassifier
 loopback = True
 def solve(task):
     tpot = TPOTClassifier(scorers=[task.metric], n_jobs=1, random_state=task.seed, **WORK)
-    tpot.fit(task.X_train.to_numpy(), task.y_train.to_numpy())
-    return tpot.predict(task.X_test.to_numpy())
+    codes, labels = task.y_train.factorize(sort=True)
+    tpot.fit(task.X_train.to_numpy(), codes)
+    return labels[tpot.predict(task.X_test.to_numpy())]
 """,
 }
 
@@ -106,6 +107,8 @@ def test_the_adapter_does_as_well_as_a_direct_call(race, name, signal):
     direct = replace(python_file("direct", "direct.py", source), lock=adapter.lock)
     metric = "balanced_accuracy" if signal == "rare class" else "accuracy"
     limits = {"budget_s": 60, "grace_s": 120, "max_processes": 512, "memory_mb": 4096}
+    # AutoGluon's own seed, which a plain call cannot change.
+    limits["seed"] = 0 if name == "autogluon" else 42
     ours, theirs = (
         race(own, table_with(signal), metric=metric, **limits) for own in (adapter, direct)
     )
