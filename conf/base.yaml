@@ -22,6 +22,7 @@ sheet: null
 download_timeout_s: 300
 preprocess: typed
 metric: null
+multiclass_metric: null
 test_share: 0.2
 validation_share: 0.2
 split_seed: 42

@@ -34,6 +34,7 @@ def test_a_built_in_system_passes(name):
     *soundness, seed = check_system(name, *FIXED_WORK.get(name, ()), budget_s=60)
     assert [trial for trial in soundness if trial.passed is False] == []
     assert ("no better" in soundness[0].evidence) is (name == "constant")
+    assert all(trial.passed for trial in soundness if "batch" in trial.name)
     assert seed.passed is (None if name in ("constant", "reference") else True)
 
 

@@ -17,6 +17,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--grace", type=float, metavar="S", help="allowed past the budget (default: the file's)")
     add("--protocol", metavar="NAME", help="which of several protocols in the file")
     add("--supersede", choices=("first", "last"), help="which of two rows of one run counts")
+    add("--common", action="store_true", help="keep only the splits that every system was run on")
     add("--json", action="store_true", help="print JSON instead of a summary")
 
     group = parser.add_argument_group("how to read the file")
@@ -50,7 +51,7 @@ def load(options: argparse.Namespace) -> "Loaded":
         wide=options.wide,
         file=FileOptions(decimal, options.encoding, options.sheet, on_command_line=True),
     )
-    return load_runs(options.files, reading, options.budget, options.protocol)
+    return load_runs(options.files, reading, options.budget, options.protocol, options.common)
 
 
 def _columns(options: list[str]) -> dict[str, str]:

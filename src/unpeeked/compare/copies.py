@@ -25,7 +25,7 @@ def count_tables_once(runs: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     place = [renamed[column] for column in _PLACE]
     chosen = in_order.dataset.groupby(place, dropna=False).transform("first")
     notes = [f"{listed(own)} are one table, which counts once." for own in copied]
-    return renamed[runs.dataset == chosen.reindex(runs.index)], notes
+    return renamed[runs.dataset == chosen.reindex(runs.index)].reset_index(drop=True), notes
 
 
 def copied_systems(runs: pd.DataFrame) -> dict[str, str]:

@@ -19,7 +19,10 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True)
 class Task:
-    """The argument of `solve`. The selection rows come only to a system that asks for them."""
+    """The argument of `solve`, and of `fit`, for which `X_test` has no rows.
+
+    The selection rows come only to a system that asks for them.
+    """
 
     X_train: pd.DataFrame
     y_train: pd.Series
@@ -33,6 +36,9 @@ class Task:
     settings: Mapping[str, Any] = field(default_factory=dict)
     X_select: pd.DataFrame | None = None
     y_select: pd.Series | None = None
+    # For each training row, the number of its group and its time, if the table is split by those.
+    groups_train: pd.Series | None = None
+    times_train: pd.Series | None = None
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,8 @@ class OpenML:
     number: int
     roles: Roles
     timeout_s: float
+    # The suite that a task was taken from.
+    suite: int | None = None
 
     @property
     def name(self) -> str:
@@ -85,7 +87,10 @@ class OpenML:
 
     def tasks(self) -> list["OpenML"]:
         """Of a suite."""
-        return [dataclasses.replace(self, kind="task", number=n) for n in self._about()["tasks"]]
+        return [
+            OpenML("task", number, self.roles, self.timeout_s, self.number)
+            for number in self._about()["tasks"]
+        ]
 
     def _splits(self, kept: np.ndarray) -> dict[tuple[int, int], tuple[np.ndarray, np.ndarray]]:
         position = np.cumsum(kept) - 1

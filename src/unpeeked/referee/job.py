@@ -31,6 +31,8 @@ class Dataset:
     content: str | None = None
     # The OpenML task whose official splits it uses.
     openml_task: str | None = None
+    openml_suite: str | None = None
+    classes: int = 0
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from unpeeked.data.table import Table
 from unpeeked.referee import scoring
 from unpeeked.referee.imported import imported_versions
 from unpeeked.referee.inside import hand_ins, task_bytes
-from unpeeked.referee.inside.harness import SYSTEM_FOLDER
+from unpeeked.referee.inside.loading import SYSTEM_FOLDER
 from unpeeked.referee.job import Dataset, Job, Rules
 from unpeeked.referee.sandboxes import HARNESS, prepare_sandbox
 from unpeeked.referee.tasks import Answers, make_task
@@ -77,6 +77,7 @@ class Referee:
 
     def warm(self, jobs: Iterable[tuple[Job, Share]]) -> None:
         """Starts the warm parents now, so that no build and no import disturbs a job."""
+        jobs = list(jobs)
         kinds = dict.fromkeys((job.system, job.rules, share) for job, share in jobs)
         wanted = {
             self._prepared(system, rules, len(share.cores)): share for system, rules, share in kinds
@@ -87,10 +88,31 @@ class Referee:
                 sandbox.wait_until_warm()
             except CannotConfine as refusal:
                 raise explain_refusal(sandbox_spec.guards, refusal) from None
+        for job, share in {
+            (job.system, job.dataset.kind): (job, share) for job, share in jobs
+        }.values():
+            if fault := self.fault_of_estimator(job, share):
+                raise UnpeekedError(f"{job.system.name} cannot run: {fault}")
 
-    def confine(self, sandbox_spec: SandboxSpec, spec: JobSpec, data: bytes) -> Outcome:
+    def fault_of_estimator(self, job: Job, share: Share) -> str:
+        """Why the job's estimator cannot be made, or nothing. Its code is tried confined."""
+        if not job.system.program.estimators:
+            return ""
+        argument = (job.system.program, job.dataset.kind.value, job.system.settings)
+        spec = replace(
+            _spec_of(job, share), entry=f"{HARNESS}:try_out", argument=argument, has_rest=False
+        )
+        outcome = self.confine(self._prepared(job.system, job.rules, len(share.cores)), spec, b"")
+        if outcome.ending is Ending.FINISHED:
+            return ""
+        reason = without_local_paths(outcome.message or outcome.ending).rstrip(".")
+        return f"{reason}. Correct its estimator, settings or space."
+
+    def confine(
+        self, sandbox_spec: SandboxSpec, spec: JobSpec, data: bytes, rest: bytes = b""
+    ) -> Outcome:
         try:
-            return self._sandbox(sandbox_spec, spec.cpus).run(spec, data, self._show)
+            return self._sandbox(sandbox_spec, spec.cpus).run(spec, data, self._show, rest)
         except CannotConfine as refusal:
             raise explain_refusal(sandbox_spec.guards, refusal) from None
 
@@ -99,19 +121,15 @@ class Referee:
         with self._table_lock:
             table = self._table(job.dataset)
         task, answers = make_task(table, job, len(share.cores))
-        spec = JobSpec(
-            entry=f"{HARNESS}:call_solve",
-            argument=(job.system.program, job.seed),
-            cpus=share.cpus,
-            limit_s=job.limit_s,
-            import_limit_s=job.rules.import_limit_s + (_FOR_LIBRARIES_S if job.system.lock else 0),
-            memory_mb=job.rules.memory_mb,
-            max_processes=job.rules.max_processes,
-            max_hand_in_bytes=hand_ins.size_cap(task),
-            live=self._show is not None,
+        spec = replace(
+            _spec_of(job, share), max_hand_in_bytes=hand_ins.size_cap(task), live=bool(self._show)
         )
+        rest = b""
+        if spec.has_rest:
+            rest = task_bytes.encode_values({"X_test": task.X_test})
+            task = replace(task, X_test=task.X_test.iloc[:0])
         sandbox_spec = self._prepared(job.system, job.rules, len(share.cores))
-        return self.confine(sandbox_spec, spec, task_bytes.encode(task)), answers
+        return self.confine(sandbox_spec, spec, task_bytes.encode(task), rest), answers
 
     def run_and_score(self, job: Job, share: Share) -> Record:
         return self.finish(job, share).record
@@ -167,6 +185,8 @@ class Referee:
             ),
             predictions=kept.hash() if kept else None,
             unconfined=unconfined,
+            fits_apart=job.system.program.fits_apart,
+            fit_s=outcome.rest_at_s,
         )
         return Finished(_without_secrets(record), kept.pack() if kept else b"")
 
@@ -197,6 +217,20 @@ class Referee:
                     replace(sandbox_spec, hide=self._hide), cpus
                 )
             return self._sandboxes[sandbox_spec]
+
+
+def _spec_of(job: Job, share: Share) -> JobSpec:
+    return JobSpec(
+        entry=f"{HARNESS}:call_solve",
+        argument=(job.system.program, job.seed),
+        cpus=share.cpus,
+        limit_s=job.limit_s,
+        import_limit_s=job.rules.import_limit_s + (_FOR_LIBRARIES_S if job.system.lock else 0),
+        memory_mb=job.rules.memory_mb,
+        max_processes=job.rules.max_processes,
+        max_hand_in_bytes=1 << 20,
+        has_rest=job.system.program.fits_apart,
+    )
 
 
 def _load(dataset: Dataset) -> Table:

@@ -11,7 +11,7 @@ from unpeeked.core.protocol import Selection
 from unpeeked.core.task import Task
 from unpeeked.data.encoding import class_labels, encode_features
 from unpeeked.data.splits import hold_out, split_rows
-from unpeeked.data.table import Table, is_category
+from unpeeked.data.table import Table, as_numbers, is_category
 from unpeeked.referee.job import Job
 from unpeeked.referee.row_order import secret_order
 from unpeeked.systems.adapters.executable import folder_for
@@ -70,6 +70,10 @@ def make_task(table: Table, job: Job, cores: int) -> tuple[Task, Answers]:
         settings=job.system.settings,
         X_select=None if select is None else features(select),
         y_select=None if select is None else target(select),
+        groups_train=None
+        if table.groups is None
+        else pd.Series(pd.factorize(table.groups.take(train))[0]),
+        times_train=None if table.times is None else pd.Series(as_numbers(table.times)[train]),
     )
     if job.system.wants_folder:
         task = replace(task, settings={**task.settings, "folder": folder_for(task)})

@@ -24,6 +24,7 @@ def stopped_at(record: Record, at_s: float | None) -> Record:
         # When the job waited is not known, so it keeps the share of its time that it waited.
         core_wait_s=record.core_wait_s and record.core_wait_s * at_s / record.wall_s,
         hand_ins=in_time,
+        fit_s=record.fit_s if (record.fit_s or at_s) < at_s else None,
         hand_in_count=(in_time[-1].serial or len(in_time) - 1) + 1 if in_time else 0,
         predictions=record.predictions if in_time == record.hand_ins else None,
     )

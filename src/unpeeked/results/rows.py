@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from unpeeked.core.metrics import METRICS
-from unpeeked.core.protocol import Protocol
+from unpeeked.core.protocol import Protocol, Selection
 from unpeeked.core.standards import Supersede
 from unpeeked.results.counting import counted
 from unpeeked.results.replay import stopped_at
@@ -35,6 +35,7 @@ class Label:
     # What the table's file adds to the record: a hash that its copies share, and its OpenML task.
     content_id: str | None = None
     openml_task: str | None = None
+    openml_suite: str | None = None
 
 
 @dataclass(frozen=True)
@@ -110,6 +111,10 @@ class Columns:
     memory_mb: int
     waived: str
     unconfined: str
+    openml_suite: str | None
+    saw_test_features: bool
+    fit_s: float | None
+    infer_s: float | None
 
 
 # What is kept of a row: its columns, and the time and the score of each hand-in.
@@ -215,7 +220,11 @@ def columns_of(row: Row) -> Columns:
         replayed_at_s=label.replayed_at_s,
         content_id=label.content_id,
         openml_task=label.openml_task,
-        **describe(record),
+        **describe(record, label.openml_task),
+        openml_suite=label.openml_suite,
+        saw_test_features=not record.fits_apart or job["selection"] == Selection.TEST,
+        fit_s=record.fit_s,
+        infer_s=record.infer_s,
     )
 
 

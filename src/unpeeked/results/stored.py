@@ -187,4 +187,5 @@ def _label(cells: dict[str, str]) -> Label:
         replayed_at_s=float(cells["replayed_at_s"]) if cells.get("replayed_at_s") else None,
         content_id=cells.get("content_id") or None,
         openml_task=cells.get("openml_task") or None,
+        openml_suite=cells.get("openml_suite") or None,
     )

@@ -14,7 +14,7 @@ from unpeeked.core.standards import Standards, Supersede
 from unpeeked.core.validation import Schema, Seed, as_list
 from unpeeked.data.encoding import Preprocess
 from unpeeked.data.sources import TableSettings
-from unpeeked.systems.catalogue import SystemConfig
+from unpeeked.systems.configuration import SystemConfig
 
 BOTH = "both"
 
@@ -62,6 +62,7 @@ class Config(TableSettings):
     replay: bool = False
 
     preprocess: Preprocess
+    multiclass_metric: str | None = None
     test_share: Share
     validation_share: Share
     split_seed: Seed

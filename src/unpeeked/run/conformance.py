@@ -7,17 +7,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.metrics import METRICS
 from unpeeked.core.protocol import Cores, Deadline, Selection
 from unpeeked.data.encoding import Preprocess
 from unpeeked.data.roles import Roles, assign_roles
+from unpeeked.data.sources import find_sources
 from unpeeked.data.splits import Split
 from unpeeked.data.table import InMemory, Table
 from unpeeked.referee.job import Job
 from unpeeked.referee.referee import Referee
 from unpeeked.run.compose import config_from_python
 from unpeeked.run.config import Config
-from unpeeked.run.datasets import describe
+from unpeeked.run.datasets import describe, metric_for
+from unpeeked.run.honesty import RunOn, independent_of_the_batch, survives_a_disguise
 from unpeeked.run.plan import catalogue_of, find_systems, private_paths, rules_of
 from unpeeked.run.runner import check_systems
 from unpeeked.sandbox.core_claims import claimed_pool
@@ -35,6 +38,7 @@ _CASES = (
     ("odd classes", "log_loss"),
     ("amounts", "rmsle"),
 )
+_ONE_OF_EACH_KIND = (("true or false", "accuracy"), ("amounts", "mse"))
 # The suite is about soundness and not about speed, so the grace is long.
 _DEFAULTS = ("budget_s=2", "grace_s=60")
 
@@ -51,7 +55,7 @@ class Trial:
 def check_system(system: str, *overrides: str, **settings: Any) -> list[Trial]:
     """`system` is anything that `systems` takes. The other arguments are those of `run`."""
     config, _ = config_from_python([*_DEFAULTS, *overrides], settings)
-    private = private_paths(config, [])
+    private = private_paths(config, find_sources(config) if config.data or config.suite else [])
     (found,) = find_systems([str(system)], catalogue_of(config, private))
     if not any(text.startswith("budget_s=") for text in overrides) and "budget_s" not in settings:
         config.budget_s = max(config.budget_s, found.least_budget_s)
@@ -63,20 +67,50 @@ def check_system(system: str, *overrides: str, **settings: Any) -> list[Trial]:
 
 
 def _trials(system: System, config: Config, referee: Referee, share: Share) -> Iterator[Trial]:
+    def job_on(table: Table, metric: str) -> Job:
+        return _job(system, config, table, metric)
+
+    def runner(metric: str) -> RunOn:
+        return lambda table: referee.finish(job_on(table, metric), share)
+
+    one_of_each = [job_on(awkward_table(target), metric) for target, metric in _ONE_OF_EACH_KIND]
+    check_systems(one_of_each)
+    faults = {job.dataset.kind: referee.fault_of_estimator(job, share) for job in one_of_each}
+    if all(faults.values()):
+        raise UnpeekedError(
+            f"{system.name} cannot run: {min(faults.values(), key=_is_about_the_kind)}"
+        )
     for target, metric in _CASES:
         name = f"{metric} on {target}"
-        if METRICS[metric].needs_probabilities and not system.gives_probabilities:
+        if fault := faults[METRICS[metric].kind]:
+            yield Trial(name, None if _is_about_the_kind(fault) else False, fault)
+        elif METRICS[metric].needs_probabilities and not system.gives_probabilities:
             yield Trial(name, None, "the system declares that it gives no probabilities")
-            continue
-        job = _job(system, config, awkward_table(target), metric)
-        check_systems([job])
-        yield _soundness(name, referee.run_and_score(job, share))
+        else:
+            yield _soundness(
+                name, referee.run_and_score(job_on(awkward_table(target), metric), share)
+            )
+
+    usable = [job for job in one_of_each if not faults[job.dataset.kind]]
+    for job in usable:
+        outcome = independent_of_the_batch(job.dataset.source.load(), job.split, runner(job.metric))
+        yield Trial(f"another batch, in {job.dataset.kind}", *outcome)
+    for source in find_sources(config) if config.data or config.suite else []:
+        table = source.load()
+        metric = metric_for(config, describe(source, table))
+        outcome = survives_a_disguise(table, usable[0].split, runner(metric))
+        yield Trial(f"{source.name} in disguise", *outcome)
 
     if not system.randomised:
         yield Trial("another seed", None, "the system does not declare `randomised = True`")
         return
-    job = _job(system, config, awkward_table("amounts"), "mse")
-    yield _effect_of_the_seed(lambda seed: referee.run_and_score(replace(job, seed=seed), share))
+    yield _effect_of_the_seed(
+        lambda seed: referee.run_and_score(replace(usable[-1], seed=seed), share)
+    )
+
+
+def _is_about_the_kind(fault: str) -> bool:
+    return fault.startswith("WrongKind")
 
 
 def _job(system: System, config: Config, table: Table, metric: str) -> Job:

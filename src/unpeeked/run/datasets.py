@@ -3,6 +3,7 @@
 import dataclasses
 from collections import Counter
 from itertools import product
+from typing import TypeGuard
 
 from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.metrics import DEFAULT_METRIC, METRICS, metric_named
@@ -61,6 +62,7 @@ def load_datasets(
 def describe(source: Source, table: Table | None = None) -> Dataset:
     table = table or source.load()
     rows, features = table.X.shape
+    task = source if _is_an_openml_task(source, table) else None
     return Dataset(
         source.name,
         source,
@@ -70,12 +72,16 @@ def describe(source: Source, table: Table | None = None) -> Dataset:
         features,
         free_text=table.free_text,
         content=content_hash(table),
-        openml_task=_openml_task(source, table),
+        openml_task=str(task.number) if task else None,
+        openml_suite=str(task.suite) if task and task.suite else None,
+        classes=table.y.nunique() if table.kind is Kind.CLASSIFICATION else 0,
     )
 
 
-def _openml_task(source: Source, table: Table) -> str | None:
-    return str(source.number) if isinstance(source, OpenML) and table.given_splits else None
+def _is_an_openml_task(source: Source, table: Table) -> TypeGuard[OpenML]:
+    """With another target or fewer columns it is no longer the task that others have run."""
+    is_task = isinstance(source, OpenML) and not source.roles.target and not source.roles.drop
+    return is_task and table.given_splits is not None
 
 
 def splits_of(config: Config) -> list[Split]:
@@ -86,8 +92,13 @@ def splits_of(config: Config) -> list[Split]:
     ]
 
 
-def metric_for(config: Config, name: str, kind: Kind) -> str:
+def metric_for(config: Config, dataset: Dataset) -> str:
     """A suite of both kinds can name a metric for each."""
+    name, kind = dataset.name, dataset.kind
+    if config.multiclass_metric and dataset.classes > 2:
+        if metric_named(config.multiclass_metric).kind is not kind:
+            raise UnpeekedError("multiclass_metric is one for regression. Name one for classes.")
+        return config.multiclass_metric
     asked = [metric_named(metric) for metric in as_list(config.metric)]
     fitting = [metric.name for metric in asked if metric.kind is kind]
     if len(fitting) > 1:
@@ -121,9 +132,13 @@ def _against_the_catalogue(source: StudyTable, config: Config) -> Dataset:
 def _checked(source: Source, config: Config) -> Dataset:
     table = source.load()
     dataset = describe(source, table)
-    if isinstance(source, Embedded | StudyTable) and config.folds == 1 and config.metric is None:
+    if (
+        isinstance(source, Embedded | StudyTable)
+        and config.folds == 1
+        and not (config.metric or config.multiclass_metric)
+    ):
         return dataclasses.replace(dataset, columns=table.describe_columns())
-    metric = metric_for(config, source.name, table.kind)
+    metric = metric_for(config, dataset)
     try:
         if config.preprocess == Preprocess.PUBLISHED and dataset.rows < PUBLISHED_FEWEST_ROWS:
             raise UnpeekedError(

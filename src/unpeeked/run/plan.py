@@ -74,6 +74,7 @@ class Plan:
                 replayed_at_s=entry.replayed_at_s,
                 content_id=entry.job.dataset.content and short_hash(entry.job.dataset.content),
                 openml_task=entry.job.dataset.openml_task,
+                openml_suite=entry.job.dataset.openml_suite,
             )
             for entry in self.entries
         ]
@@ -278,7 +279,7 @@ def find_systems(names: list[str], catalogue: Catalogue) -> list[System]:
 
 
 def _metric(config: Config, dataset: Dataset, systems: list[System]) -> str:
-    metric = METRICS[metric_for(config, dataset.name, dataset.kind)]
+    metric = METRICS[metric_for(config, dataset)]
     for system in systems:
         if metric.needs_probabilities and not system.gives_probabilities:
             raise UnpeekedError(

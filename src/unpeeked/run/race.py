@@ -14,6 +14,7 @@ from unpeeked.results.publishing import Run, audits_by_protocol, publish, write_
 from unpeeked.results.rows import MAIN
 from unpeeked.run.compose import config_from_python, named_protocols
 from unpeeked.run.fetching import with_tables_to_run_on
+from unpeeked.run.given_estimators import save_estimator, split_off_estimators
 from unpeeked.run.outcome import PlannedRun
 from unpeeked.run.plan import Plan, make_plan
 from unpeeked.run.registering import rule_on_plan
@@ -21,11 +22,19 @@ from unpeeked.run.runner import run_missing
 from unpeeked.run.stored import save_config
 from unpeeked.store.journal import sole_writer
 from unpeeked.store.registrations import latest_registration
+from unpeeked.systems.configuration import SystemConfig
 
 
 def run(*overrides: str, rerun: str | Sequence[str] = (), **settings: Any) -> Run:
     """What `unpeeked run` does. Keywords are overrides too, and `data` may be a data frame."""
+    estimators: dict[str, Any] = {}
+    if "systems" in settings:
+        settings["systems"], estimators = split_off_estimators(settings["systems"])
     config, frame = config_from_python(overrides, settings)
+    for name, estimator in estimators.items():
+        file = Path(config.out, "estimators", f"{name}.pickle").expanduser()
+        save_estimator(estimator, file)
+        config.system[name] = replace(config.system.get(name, SystemConfig()), estimator=str(file))
     if frame is not None:
         config.data = str(Path(config.out, "data.parquet").expanduser())
         save_parquet(frame, Path(config.data))

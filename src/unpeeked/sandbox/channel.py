@@ -14,7 +14,14 @@ class Channel:
 
     def start_clock(self) -> bytes:
         """Ends the import phase. The data comes only after the clock has started."""
-        wire.send(self._peer, wire.Frame.READY)
+        return self._ask(wire.Frame.READY)
+
+    def receive_rest(self) -> bytes:
+        """The second part of the data. The warden notes when it was asked for."""
+        return self._ask(wire.Frame.WANTS_REST)
+
+    def _ask(self, kind: wire.Frame) -> bytes:
+        wire.send(self._peer, kind)
         with os.fdopen(wire.receive_fd(self._peer), "rb") as file:
             file.seek(0)
             return file.read()

@@ -75,7 +75,11 @@ class Sandbox:
             self._ready = True
 
     def run(
-        self, spec: JobSpec, data: bytes, show: Callable[[bytes], None] | None = None
+        self,
+        spec: JobSpec,
+        data: bytes,
+        show: Callable[[bytes], None] | None = None,
+        rest: bytes = b"",
     ) -> Outcome:
         """`show` is given the output of a job that is `live`."""
         self.wait_until_warm()
@@ -84,13 +88,9 @@ class Sandbox:
             with far_end, self._lock:
                 self._connections.add(connection)
                 wire.send_fd(self._control, far_end.fileno())
-            with _memory_file() as file:
-                wire.send(connection, wire.Frame.JOB_SPEC, pickle.dumps(spec))
-                file.write(data)
-                file.flush()
-                # A warden that refuses has hung up, and its reason is waiting to be read.
-                with suppress(BrokenPipeError):
-                    wire.send_fd(connection, file.fileno())
+            wire.send(connection, wire.Frame.JOB_SPEC, pickle.dumps(spec))
+            for part in (data, rest) if spec.has_rest else (data,):
+                _send_as_a_file(connection, part)
             kind, body = wire.receive(connection)
             while kind == wire.Frame.OUTPUT and show:
                 show(body)
@@ -163,6 +163,15 @@ def _environment(sandbox_spec: SandboxSpec) -> dict[str, str]:
         "PYTHONHASHSEED": "0",
         **dict.fromkeys(_THREAD_COUNTS, str(sandbox_spec.threads)),
     }
+
+
+def _send_as_a_file(connection: socket.socket, content: bytes) -> None:
+    with _memory_file() as file:
+        file.write(content)
+        file.flush()
+        # A warden that refuses has hung up, and its reason is waiting to be read.
+        with suppress(BrokenPipeError):
+            wire.send_fd(connection, file.fileno())
 
 
 def _memory_file() -> IO[bytes]:

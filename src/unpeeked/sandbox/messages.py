@@ -38,6 +38,8 @@ class JobSpec:
     max_hand_in_bytes: int
     # Whether the job's output is passed on as it comes.
     live: bool = False
+    # Whether there is a second part of the data, which the job gets only when it asks.
+    has_rest: bool = False
 
 
 class Ending(StrEnum):
@@ -68,5 +70,7 @@ class Outcome:
     queued_s: float = 0.0
     peak_memory_mb: float = 0.0
     kill_lateness_s: float | None = None
+    # When the job was given the second part of its data.
+    rest_at_s: float | None = None
     hand_in_count: int = 0
     hand_ins: list[Kept] = field(default_factory=list)

@@ -81,6 +81,7 @@ class _Watch:
         self.log, self.capped = log, capped
         # Taken only now, after the fork, so that the contestant cannot have inherited it.
         self.data = wire.receive_fd(referee)
+        self.rest = wire.receive_fd(referee) if spec.has_rest else None
         self.outcome = Outcome(Ending.CRASHED)
         self.inbox, self.tail = bytearray(), b""
         self.confined = self.started = False
@@ -153,6 +154,10 @@ class _Watch:
             self.confined = True
         elif kind is Frame.READY and not self.started:
             self._start_clock()
+        elif kind is Frame.WANTS_REST and self.started and self.rest is not None:
+            self.outcome.rest_at_s = time.monotonic() - self.since
+            self._hand_over(self.rest)
+            self.rest = None
         elif kind is Frame.HAND_IN and self.started:
             self._keep(body)
         elif kind is Frame.REPORT:
@@ -173,10 +178,13 @@ class _Watch:
         now = time.monotonic()
         self.outcome.import_s = now - self.since
         self.started, self.since, self.deadline = True, now, now + self.spec.limit_s
+        self._hand_over(self.data)
+
+    def _hand_over(self, file: int) -> None:
         # A contestant that hangs up here gets no data, and ends as any other that hands in nothing.
-        with suppress(ConnectionError):
-            wire.send_fd(self.channel, self.data)
-        os.close(self.data)
+        with suppress(ConnectionError, BlockingIOError):
+            wire.send_fd(self.channel, file)
+        os.close(file)
 
     def _keep(self, body: bytes) -> None:
         if (now := time.monotonic()) < self.deadline:

@@ -25,6 +25,7 @@ class Frame(IntEnum):
     CONFINED = 10
     REPORT = 11
     OUTPUT = 12
+    WANTS_REST = 13
 
 
 def send(peer: socket.socket, kind: Frame, body: bytes = b"") -> None:

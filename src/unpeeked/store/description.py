@@ -7,6 +7,9 @@ from unpeeked.core.digest import digest
 from unpeeked.core.guarantees import missing_from
 from unpeeked.store.record import Record
 
+# The identity of a split that an OpenML task defines.
+OFFICIAL = "official"
+
 
 class Description(TypedDict):
     table_id: str
@@ -18,11 +21,11 @@ class Description(TypedDict):
     unconfined: str
 
 
-def describe(record: Record) -> Description:
+def describe(record: Record, openml_task: str | None = None) -> Description:
     job = record.job
     return Description(
         table_id=short_hash(job["data"]),
-        split_id=intern(_split_id(job["split"])),
+        split_id=OFFICIAL if openml_task else intern(_split_id(job["split"])),
         system_id=short_hash(digest(job["system"])),
         cores_per_job=job["cores_per_job"],
         memory_mb=job["memory_mb"],

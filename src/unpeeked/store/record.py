@@ -61,6 +61,22 @@ class Record:
     predictions: str | None = None
     # The packages that were built from source, whose code therefore ran outside any job.
     unconfined: tuple[str, ...] = ()
+    # Whether the test rows were held back until `fit` had returned, and when that was.
+    fits_apart: bool = False
+    fit_s: float | None = None
+
+    @property
+    def infer_s(self) -> float | None:
+        """From handing over the test rows to the first predictions that score as the last do.
+
+        So a system cannot look quick by handing in a guess before its real predictions.
+        """
+        if self.fit_s is None or self.score is None:
+            return None
+        final = self.hand_ins[-1].score
+        times = (own.at_s for own in self.hand_ins if own.score == final and own.at_s >= self.fit_s)
+        at_s = next(times, None)
+        return None if at_s is None else at_s - self.fit_s
 
     @property
     def stopped(self) -> bool:

@@ -3,33 +3,20 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Any
-
-from annotated_types import Ge, Lt
 
 from unpeeked.core.digest import canonical
 from unpeeked.core.errors import UnpeekedError, hint
 from unpeeked.core.packages import installed_version
 from unpeeked.core.secrets import without_secrets
 from unpeeked.systems.built_in import ADAPTERS
+from unpeeked.systems.configuration import SystemConfig, built_in_estimators
 from unpeeked.systems.declarations import adapter_declarations, adapter_requirements
 from unpeeked.systems.environments.locks import Locks
 from unpeeked.systems.environments.requirements import Requirements, checked
+from unpeeked.systems.estimators.finding import from_estimator
 from unpeeked.systems.installed import from_entry_point, offered
 from unpeeked.systems.own_files import from_file, from_folder
 from unpeeked.systems.system import Program, System
-
-
-@dataclass
-class SystemConfig:
-    """An entry under `system.` in the configuration."""
-
-    adapter: str
-    settings: dict[str, Any] = field(default_factory=dict)
-    keep_hits: bool = False
-    requirements: list[str] = field(default_factory=list)
-    # In place of the run's seed.
-    seed: Annotated[int, Ge(0), Lt(2**31)] | None = None
 
 
 @dataclass(frozen=True)
@@ -43,17 +30,25 @@ class Catalogue:
     locks: Locks = field(default_factory=Locks)
 
     def find(self, name: str) -> System:
-        if name not in self.configured:
+        if name not in self.configured and not _is_a_built_in_estimator(name):
             return self._with_lock(self._unconfigured(name), ())
         config = self._resolved(name)
         packages = checked(config.requirements, f"system.{name}.requirements")
         try:
-            canonical(config.settings)
+            canonical([config.settings, config.space])
         except (ValueError, TypeError):
             raise UnpeekedError(
                 f"system.{name}.settings holds NaN or infinity. Write such a value as text."
             ) from None
-        if config.adapter in ADAPTERS:
+        if bool(config.adapter) == bool(config.estimator):
+            raise UnpeekedError(f"system.{name} needs either adapter or estimator. Give it one.")
+        if not config.estimator and (config.space or config.encode):
+            raise UnpeekedError(f"system.{name} is no estimator, so it takes no space or encode.")
+        if config.estimator:
+            system = from_estimator(
+                name, replace(config, encode=config.encode or "one_hot"), self.private
+            )
+        elif config.adapter in ADAPTERS:
             system = self._built_in(name, config)
         else:
             system = _with_settings(self._unconfigured(config.adapter), name, config)
@@ -75,15 +70,13 @@ class Catalogue:
 
     def _resolved(self, name: str) -> SystemConfig:
         """An entry whose adapter is another entry takes that one's settings as its defaults."""
-        config, seen = self.configured[name], {name}
+        config, seen = self.configured.get(name, SystemConfig()), {name}
         while config.adapter in self.configured and config.adapter not in (*seen, *ADAPTERS):
             seen.add(config.adapter)
-            base = self.configured[config.adapter]
-            settings = base.settings | config.settings
-            keep_hits = base.keep_hits or config.keep_hits
-            requirements = config.requirements or base.requirements
-            seed = base.seed if config.seed is None else config.seed
-            config = SystemConfig(base.adapter, settings, keep_hits, requirements, seed)
+            config = config.upon(self.configured[config.adapter])
+        base = config.adapter or ("" if config.estimator else name)
+        if _is_a_built_in_estimator(base):
+            return config.upon(built_in_estimators()[base])
         if config.adapter in ADAPTERS and config.adapter in self.configured:
             # An adapter reads every setting that the system of its own name has.
             needed = adapter_declarations(config.adapter)[1].constants.get("NEEDED_SETTINGS", ())
@@ -103,8 +96,9 @@ class Catalogue:
             raise UnpeekedError(
                 f"The system file {name} does not exist. Check its path in systems=."
             )
+        known = [*self.configured, *built_in_estimators(), *installed]
         raise UnpeekedError(
-            f'There is no system "{name}". {hint(name, [*self.configured, *installed])} '
+            f'There is no system "{name}". {hint(name, known)} '
             "For your own, give a path such as ./mine.py."
         )
 
@@ -114,7 +108,7 @@ class Catalogue:
         versions = {p: self.versions.get(p) or installed_version(p) for p in packages}
         current = declared.constants["REVISION"]
         revision = self.revisions.get(config.adapter, current)
-        function = "solve" if revision == current else f"solve_as_revision_{revision}"
+        function = str(declared.entry) if revision == current else f"solve_as_revision_{revision}"
         obstacle = (
             f"The configuration pins revision {revision} of the adapter {config.adapter}, which "
             f"can no longer run. Set revisions.{config.adapter}={current}, and every job of it "
@@ -146,6 +140,13 @@ class Catalogue:
             least_budget_s=declared.constants.get("LEAST_BUDGET_S", 0),
             least_grace_s=declared.constants.get("LEAST_GRACE_S", 0),
         )
+
+
+def _is_a_built_in_estimator(name: str) -> bool:
+    """A user's own system of that name comes first."""
+    if name not in built_in_estimators():
+        return False
+    return not (Path(name).is_file() or Path(name, "__init__.py").is_file() or name in offered())
 
 
 def _instead_of_ours(packages: Collection[str]) -> Requirements:

@@ -26,6 +26,14 @@ class Declarations:
     libraries: tuple[str, ...]
     imports: tuple[str, ...]
     changes_path: bool
+    # The classes and the imports that stand at its top level.
+    classes: tuple[str, ...]
+    imports_at_the_top: tuple[str, ...]
+
+    @property
+    def entry(self) -> str | None:
+        """`solve` comes first, since a file that has it may have a helper called `fit`."""
+        return next((name for name in ("solve", "fit") if name in self.computed), None)
 
     def flag(self, name: str, default: bool) -> bool:
         value = self.constants.get(name, default)
@@ -86,6 +94,16 @@ def read_declarations(source: bytes, filename: str) -> Declarations:
         libraries=() if changes_path else tuple(trusted),
         imports=tuple(sorted({module.partition(".")[0] for module in modules})),
         changes_path=changes_path,
+        classes=tuple(node.name for node in tree.body if isinstance(node, ast.ClassDef)),
+        imports_at_the_top=tuple(name for node in tree.body for name in _imported_by(node)),
+    )
+
+
+def _imported_by(node: ast.AST) -> list[str]:
+    if isinstance(node, ast.Import):
+        return [alias.name.partition(".")[0] for alias in node.names]
+    return (
+        [node.module.partition(".")[0]] if isinstance(node, ast.ImportFrom) and node.module else []
     )
 
 
@@ -115,10 +133,12 @@ def _names_bound(node: ast.AST) -> Iterator[str]:
         yield _declared_name(node)
     elif isinstance(node, ast.alias):
         yield node.asname or node.name
-    elif not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+    elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+        yield node.name
+    else:
         for child in ast.iter_child_nodes(node):
             yield from _names_bound(child)
 
 
 def _declared_name(target: ast.AST) -> str:
-    return ast.unparse(target).removeprefix("solve.")
+    return ast.unparse(target).removeprefix("solve.").removeprefix("fit.")

@@ -33,15 +33,10 @@ def from_entry_point(point: metadata.EntryPoint) -> System:
     source = Path(str(spec.origin)).read_bytes()
     declared = read_declarations(source, point.module)
     versions = {point.dist.name: point.dist.version}
-    # An editable install changes without its version changing.
-    code = hashlib.sha256()
-    for place in map(Path, package_paths(top)):
-        for file in sorted(place.rglob("*.py")) if place.is_dir() else [place]:
-            code.update(file.read_bytes())
     return System(
         name=point.name,
-        program=Program(point.module, point.attr or "solve"),
-        identity={"entry_point": point.value, "versions": versions, "code": code.hexdigest()},
+        program=Program(point.module, point.attr or declared.entry or "solve"),
+        identity={"entry_point": point.value, "versions": versions, "code": code_hash(top)},
         versions=versions,
         uses_selection=declared.flag("uses_selection", False),
         gives_probabilities=declared.flag("gives_probabilities", True),
@@ -52,6 +47,15 @@ def from_entry_point(point: metadata.EntryPoint) -> System:
         imports=declared.imports,
         package=top,
     )
+
+
+def code_hash(top: str) -> str:
+    """An editable install changes without its version changing."""
+    code = hashlib.sha256()
+    for place in map(Path, package_paths(top)):
+        for file in sorted(place.rglob("*.py")) if place.is_dir() else [place]:
+            code.update(file.read_bytes())
+    return code.hexdigest()
 
 
 @cache

@@ -3,17 +3,22 @@
 import hashlib
 import os
 import re
-from collections.abc import Collection
+import sys
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 from pathlib import Path
+from typing import NoReturn
 
 from unpeeked.core.digest import digest
 from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.folders import files_below
+from unpeeked.core.packages import installed_modules
 from unpeeked.sandbox.other_runs import outputs_of_runs
-from unpeeked.systems.declarations import adapter_declarations, read_declarations
+from unpeeked.systems.declarations import Declarations, adapter_declarations, read_declarations
 from unpeeked.systems.environments.requirements import declared_in
 from unpeeked.systems.system import Program, System
 
+Estimators = Mapping[str, str] | None
 _MOST_BYTES = 256 << 20
 _UV_SCRIPT = re.compile(rb"#![^\n]*\buv run(?: --script| --quiet| -[sq])*[ \t\r]*\n")
 
@@ -21,9 +26,8 @@ _UV_SCRIPT = re.compile(rb"#![^\n]*\buv run(?: --script| --quiet| -[sq])*[ \t\r]
 def from_file(path: Path) -> System:
     content = _read([path], path)[0]
     script = content.startswith(b"#!")
-    if path.suffix == ".py" and (
-        not script or "solve" in read_declarations(content, path.name).names
-    ):
+    if path.suffix == ".py" and (not script or _is_for_the_harness(content, path.name)):
+        refuse_imports_of_neighbours(path, content)
         return python_file(path.stem, path.name, content)
     interpreter = ["Rscript"] if path.suffix.lower() == ".r" and not script else []
     if _UV_SCRIPT.match(content):
@@ -51,12 +55,42 @@ def from_file(path: Path) -> System:
     )
 
 
-def python_file(name: str, filename: str, source: bytes) -> System:
+def _is_for_the_harness(source: bytes, filename: str) -> bool:
+    """A script that writes its own predictions may have a helper called `fit`."""
+    declared = read_declarations(source, filename)
+    return "solve" in declared.names or (
+        declared.entry == "fit" and b"predictions.csv" not in source
+    )
+
+
+def refuse_imports_of_neighbours(file: Path, source: bytes) -> None:
+    """A job gets only the one file."""
+    declared = read_declarations(source, file.name)
+    if declared.changes_path or declared_in(source, file.name):
+        return
+    for name in declared.imports_at_the_top:
+        is_beside = (
+            file.with_name(f"{name}.py").is_file() or (file.parent / name / "__init__.py").is_file()
+        )
+        if is_beside and name not in {*installed_modules(), *sys.stdlib_module_names, "unpeeked"}:
+            raise UnpeekedError(
+                f"{file.name} imports {name}, which lies beside it, and a job gets only the one "
+                f"file. Put both into a folder, rename {file.name} to __init__.py, and name the "
+                "folder in its place."
+            )
+
+
+def python_file(name: str, filename: str, source: bytes, estimators: Estimators = None) -> System:
     identity = {"file": hashlib.sha256(source).hexdigest()}
-    return _python(name, Program(filename, files={filename: source}), filename, identity)
+    return _python(
+        name,
+        Program(filename, files={filename: source}, estimators=estimators or {}),
+        filename,
+        identity,
+    )
 
 
-def from_folder(folder: Path, private: Collection[str]) -> System:
+def from_folder(folder: Path, private: Collection[str], estimators: Estimators = None) -> System:
     """The job gets a copy of it, without the `private` paths and what other runs left there."""
     folder = folder.resolve()
     if not (folder / "__init__.py").is_file():
@@ -69,7 +103,10 @@ def from_folder(folder: Path, private: Collection[str]) -> System:
     identity = {"folder": digest({n: hashlib.sha256(c).hexdigest() for n, c in contents.items()})}
     files = {f"{folder.name}/{name}": content for name, content in contents.items()}
     return _python(
-        folder.name, Program(folder.name, files=files), f"{folder.name}/__init__.py", identity
+        folder.name,
+        Program(folder.name, files=files, estimators=estimators or {}),
+        f"{folder.name}/__init__.py",
+        identity,
     )
 
 
@@ -92,10 +129,8 @@ def _python(name: str, program: Program, main_file: str, identity: dict[str, str
         if file.endswith(".py")
     }
     main = code[main_file]
-    if "solve" not in main.names:
-        raise UnpeekedError(
-            f"{main_file} defines no solve(task). Add one that yields predictions for task.X_test."
-        )
+    if not program.estimators:
+        program = replace(program, function=main.entry or _refuse_as_no_system(main))
     libraries = {library for declared in code.values() for library in declared.libraries}
     changes_path = any(declared.changes_path for declared in code.values())
     return System(
@@ -112,6 +147,16 @@ def _python(name: str, program: Program, main_file: str, identity: dict[str, str
             sorted({module for declared in code.values() for module in declared.imports})
         ),
     )
+
+
+def _refuse_as_no_system(main: Declarations) -> NoReturn:
+    fix = "Add one that yields predictions for task.X_test, or a fit(task) that returns a model."
+    if main.classes:
+        fix = (
+            f"To race its class as an estimator, use 'systems=[mine]' with "
+            f"+system.mine.estimator=./{main.filename.removesuffix('/__init__.py')}:{main.classes[-1]}."
+        )
+    raise UnpeekedError(f"{main.filename} defines no solve(task). {fix}")
 
 
 def _read(files: list[Path], system: Path) -> list[bytes]:

@@ -20,6 +20,13 @@ class Program:
     module: str
     function: str = "solve"
     files: Mapping[str, bytes] = field(default_factory=dict)
+    # In place of `function`: the full name of an estimator's class, for each kind of task.
+    estimators: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def fits_apart(self) -> bool:
+        """Whether it gets the test rows only after it has fitted."""
+        return bool(self.estimators) or self.function.rpartition(".")[2] == "fit"
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 from unpeeked.data.roles import Roles, assign_roles
-from unpeeked.systems.catalogue import Catalogue, SystemConfig
+from unpeeked.systems.catalogue import Catalogue
+from unpeeked.systems.configuration import SystemConfig
 from unpeeked.systems.own_files import python_file
 
 WORK = {

@@ -5,7 +5,8 @@ from sklearn.dummy import DummyClassifier
 from sklearn.metrics import balanced_accuracy_score
 
 from unpeeked.run.conformance import awkward_table
-from unpeeked.systems.catalogue import Catalogue, SystemConfig
+from unpeeked.systems.catalogue import Catalogue
+from unpeeked.systems.configuration import SystemConfig
 
 # The conformance suite tries the others.
 LATER = ("f1", "mcc", "average_precision", "brier")
@@ -37,7 +38,7 @@ def test_flaml_minimises_one_minus_balanced_accuracy(monkeypatch):
 
     monkeypatch.setattr(AutoML, "fit", watched_fit)
     frame = pd.DataFrame({"x": np.arange(200.0), "y": ["a"] * 150 + ["b"] * 30 + ["c"] * 20})
-    list(flaml.solve(make_task(data=frame, target="y", metric="balanced_accuracy", workers=1)))
+    flaml.fit(make_task(data=frame, target="y", metric="balanced_accuracy", workers=1))
     X, y = np.zeros((10, 1)), np.array([0] * 7 + [1] * 2 + [2])
     commonest = DummyClassifier().fit(X, y)
     loss, _ = asked["metric"](X, y, commonest)

@@ -22,8 +22,8 @@ BACKEND = """
 import shutil
 open({folder!r} + "/ran", "w")
 def build_wheel(folder, *_, **__):
-    shutil.copy({folder!r} + "/built-1.0-py3-none-any.whl", folder)
-    return "built-1.0-py3-none-any.whl"
+    shutil.copy({folder!r} + "/no_wheel_here-1.0-py3-none-any.whl", folder)
+    return "no_wheel_here-1.0-py3-none-any.whl"
 """
 
 
@@ -35,33 +35,35 @@ def _packages(cli, tmp_path, monkeypatch, with_network):
 
 
 def test_the_start_of_a_systems_python_is_confined_too(cli, tmp_path):
-    add_wheel("eager", "1.0", AT_START.format(folder=str(tmp_path)), pth="import eager")
-    body = (
-        "import sys\nseen = sys.modules['eager'].SEEN\ndef solve(task):\n    assert not any(seen)\n"
+    add_wheel(
+        "runs_at_start", "1.0", AT_START.format(folder=str(tmp_path)), pth="import runs_at_start"
     )
-    Path("mine.py").write_text(NEEDS.format("eager") + body + "    yield task.y_train[:40]")
+    body = "import sys\ndef solve(task):\n    assert not any(sys.modules['runs_at_start'].SEEN)\n"
+    Path("mine.py").write_text(NEEDS.format("runs_at_start") + body + "    yield task.y_train[:40]")
     assert "cannot tell" not in cli(*RUN).stdout
     assert list(read_results("out/results.csv").status) == ["ok", "ok"]
     assert not Path("ran").exists()
 
 
 def test_a_build_from_source_waits_for_a_real_run_and_is_in_every_verdict(cli, tmp_path):
-    add_wheel("built", "1.0")
-    Path("wheels/built-1.0-py3-none-any.whl").rename("built-1.0-py3-none-any.whl")
+    add_wheel("no_wheel_here", "1.0")
+    Path("wheels/no_wheel_here-1.0-py3-none-any.whl").rename("no_wheel_here-1.0-py3-none-any.whl")
     settings = '[build-system]\nrequires = []\nbuild-backend = "b"\nbackend-path = ["."]\n'
-    with tarfile.open("wheels/built-1.0.tar.gz", "w:gz") as archive:
+    with tarfile.open("wheels/no_wheel_here-1.0.tar.gz", "w:gz") as archive:
         for name, text in (
             ("pyproject.toml", settings),
             ("b.py", BACKEND.format(folder=str(tmp_path))),
         ):
-            member = tarfile.TarInfo(f"built-1.0/{name}")
+            member = tarfile.TarInfo(f"no_wheel_here-1.0/{name}")
             member.size = len(text)
             archive.addfile(member, io.BytesIO(text.encode()))
-    Path("mine.py").write_text(NEEDS.format("built") + "def solve(task): yield task.y_train[:40]")
+    Path("mine.py").write_text(
+        NEEDS.format("no_wheel_here") + "def solve(task): yield task.y_train[:40]"
+    )
     assert_refused(cli(*RUN, "--dry-run"), "a dry run runs no package's code")
     assert not Path("ran").exists()
     gate = ("gate", "out", "--system", "mine", "--reference", "constant")
     for done in (cli(*RUN), cli("audit", "out"), cli(*gate)):
         said = " ".join(done.stdout.split())
-        assert "For mine, these were built from source, with no confinement: built." in said
+        assert "For mine, these were built from source, with no confinement: no_wheel_here." in said
         assert "they were not sealed" in said

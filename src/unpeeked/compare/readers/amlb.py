@@ -44,7 +44,9 @@ def read_amlb(sheet: Sheet, reading: Reading) -> Scores:
     elif "budget_s" not in columns and np.isfinite(seconds := _seconds(sheet.name)):
         rows["budget_s"] = seconds
         notes.append(f"The name of {sheet.name} states a budget of {seconds:g} s.")
-    return Scores(f"the AutoML Benchmark's {form}", columns, rows, notes)
+    if column := sheet.first("id"):
+        rows["openml_task"] = sheet.words(column).astype(str).str.extract(r"openml\.org/t/(\d+)")[0]
+    return Scores(f"the AutoML Benchmark's {form}", columns, rows, notes, is_published=True)
 
 
 def constraint_seconds(constraints: pd.Series) -> pd.Series:

@@ -30,6 +30,7 @@ def audit(
     encoding: str | None = None,
     sheet: str | None = None,
     anchor: str | None = None,
+    common: bool = False,
 ) -> Audit:
     """What `unpeeked audit` computes. The arguments are its options."""
     check_seconds("The grace", grace_s, zero_allowed=True)
@@ -37,7 +38,9 @@ def audit(
     options = FileOptions(decimal, encoding, sheet, on_command_line=True)
     reading = Reading(columns or {}, higher_is_better, metric, perfect, wide, options)
     sources = [file if isinstance(file, pd.DataFrame) else Path(file) for file in files]
-    return audit_loaded(load_runs(sources, reading, budget_s, protocol), grace_s, keep, anchor)
+    return audit_loaded(
+        load_runs(sources, reading, budget_s, protocol, common), grace_s, keep, anchor
+    )
 
 
 def audit_loaded(

@@ -8,9 +8,11 @@ from pathlib import Path
 
 import pandas as pd
 
+from unpeeked.compare.copies import count_tables_once
 from unpeeked.compare.counting import by_budget
 from unpeeked.compare.formats import Format
 from unpeeked.compare.readers.files import read_scores
+from unpeeked.compare.readers.joining import beside_published, in_common
 from unpeeked.compare.readers.ours import read_hand_ins
 from unpeeked.compare.readers.reading import Reading, Scores
 from unpeeked.compare.readers.scales import Scale, with_errors
@@ -54,26 +56,33 @@ def load_runs(
     reading: Reading,
     budget_s: float | None = None,
     protocol: str | None = None,
+    common: bool = False,
 ) -> Loaded:
     """The runs of one protocol. A budget that the user states replaces the file's, or picks one."""
     _check_options(files, reading, budget_s)
     read = [read_scores(file, reading) for file in files]
+    if lined_up := beside_published(read, budget_s):
+        read, budget_s = lined_up, None
     rows = _of_one_protocol(joined(read), protocol)
     if budget_s is not None:
         rows = _at_budget(rows, float(budget_s))
     rows, scales = with_errors(_with_times_in_order(_with_splits(rows)), reading)
 
-    notes = [note for scores in read for note in scores.notes]
+    runs, about_copies = count_tables_once(runs_table(rows))
+    runs, left_out = in_common(runs, common)
+    notes = [*about_copies, *left_out, *(note for scores in read for note in scores.notes)]
     notes += [scale.note for scale in scales.values() if scale.note]
     if summaries := summary_names(rows.dataset):
         notes.append(f"{listed(summaries)} counts as a data set. If it is a summary, remove it.")
     formats = _formats(read, scales)
-    return Loaded(runs_table(rows), _standards(read), formats, notes, read_hand_ins(files))
+    notes = list(dict.fromkeys(notes))
+    return Loaded(runs, _standards(read), formats, notes, read_hand_ins(files))
 
 
 def joined(read: Sequence[Scores]) -> pd.DataFrame:
     # An empty column has no type of its own, and must not decide that of another file's.
-    rows = pd.concat([scores.rows.dropna(axis=1, how="all") for scores in read], ignore_index=True)
+    parts = [own.rows.dropna(axis=1, how="all").assign(source=n) for n, own in enumerate(read)]
+    rows = pd.concat(parts, ignore_index=True)
     rows = rows.reindex(columns=list(dict.fromkeys([*rows, "score", *_OPTIONAL])))
     return rows.astype({"repeat": object, "fold": object}).fillna({"repeat": "0", "fold": "0"})
 

@@ -16,7 +16,7 @@ from unpeeked.store.description import describe
 from unpeeked.store.records import read_records
 
 HAND_INS = "hand_ins.csv"
-_NAME = "unpeeked's results"
+OURS = "unpeeked's results"
 # Earlier releases wrote none of these.
 _DESCRIBING = (
     "table_id",
@@ -27,6 +27,7 @@ _DESCRIBING = (
     "memory_mb",
     "unconfined",
 )
+_LATER = ("infer_s", "openml_task", "openml_suite")
 _SAME_NAME = (
     "dataset",
     "system",
@@ -51,6 +52,7 @@ _SAME_NAME = (
     "machine",
     "superseded",
     "key",
+    *_LATER,
     *_DESCRIBING,
 )
 _COLUMNS = {role: role for role in _SAME_NAME} | {
@@ -61,19 +63,19 @@ _COLUMNS = {role: role for role in _SAME_NAME} | {
 
 def is_ours(sheet: Sheet) -> bool:
     # The first release wrote no core_wait_s.
-    return sheet.has(*(set(_COLUMNS.values()) - {"core_wait_s", "key", *_DESCRIBING}))
+    return sheet.has(*(set(_COLUMNS.values()) - {"core_wait_s", "key", *_DESCRIBING, *_LATER}))
 
 
 def read_ours(sheet: Sheet, reading: Reading) -> Scores:
     usual = {role: (name,) for role, name in _COLUMNS.items()}
     columns = sheet.find_columns(reading.columns, dict.fromkeys(reading.columns, ()) | usual)
-    return Scores(_NAME, columns, sheet.rows(columns))
+    return Scores(OURS, columns, sheet.rows(columns))
 
 
 def described_by_records(scores: Scores, file: Path) -> Scores:
     """The results of an earlier release get their description from the records beside them."""
     folder = file.parent / "records"
-    if scores.format != _NAME or "table_id" in scores.rows or "key" not in scores.rows:
+    if scores.format != OURS or "table_id" in scores.rows or "key" not in scores.rows:
         return scores
     described = {record.key: describe(record) for record in read_records(folder, notice)}
     columns = pd.DataFrame.from_dict(described, orient="index").filter(_DESCRIBING)
@@ -107,4 +109,4 @@ def own_format(runs: pd.DataFrame) -> Format:
     """What an audit of our results.csv says of it, for the same runs straight from the records."""
     metrics = sorted(runs.metric[runs.score.notna()].unique())
     better = {name: "higher" if METRICS[name].higher_is_better else "lower" for name in metrics}
-    return Format(_NAME, _COLUMNS, better)
+    return Format(OURS, _COLUMNS, better)

@@ -34,3 +34,5 @@ class Scores:
     notes: list[str] = field(default_factory=list)
     # A format's own absolute tolerance for ties, which replaces the relative one.
     tie_tolerance: float | None = None
+    # Whether it is the file of a public benchmark, whose splits are official ones.
+    is_published: bool = False

@@ -23,4 +23,4 @@ def read_tabarena(sheet: Sheet, reading: Reading) -> Scores:
     if "metric" not in columns:
         return Scores("bencheval's table", columns, rows.assign(metric="metric_error"))
     metrics = rows.metric.fillna("metric") + " error"
-    return Scores("TabArena's results", columns, rows.assign(metric=metrics))
+    return Scores("TabArena's results", columns, rows.assign(metric=metrics), is_published=True)

@@ -1,26 +1,22 @@
-"""Calls `solve(task)`. This runs inside the sandbox, in the contestant's own process."""
+"""Calls `solve(task)` or `fit(task)`. This runs in the contestant's own process."""
 
-import importlib
-import importlib.util
 import inspect
 import random
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
-from types import ModuleType
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from unpeeked.core.task import Kind, Task
+from unpeeked.core.metrics import METRICS
+from unpeeked.core.task import HandIn, Kind, Task
 from unpeeked.referee.inside import hand_ins, task_bytes
 from unpeeked.referee.inside.imports import ImportWatch
+from unpeeked.referee.inside.loading import load, load_estimators
 from unpeeked.sandbox.channel import Channel
 from unpeeked.systems.system import Program
-
-# In the job's working folder, this holds a copy of the system's own files.
-SYSTEM_FOLDER = ".system"
 
 
 def call_solve(channel: Channel, argument: tuple[Program, int]) -> None:
@@ -29,16 +25,51 @@ def call_solve(channel: Channel, argument: tuple[Program, int]) -> None:
     np.random.seed(seed % 2**32)
     imports = ImportWatch(channel)
     try:
-        solve = _load(program)
+        function = load(program)
     finally:
         imports.look()
     task = task_bytes.decode(channel.start_clock())
     try:
-        for yielded in _hand_ins(solve(task)):
+        result = function(task)
+        if program.fits_apart:
+            if not hasattr(result, "predict"):
+                raise TypeError("fit must return a fitted model, which has a method predict.")
+            imports.look()
+            task = replace(task, **task_bytes.decode_values(channel.receive_rest()))
+            result = _predictions_of(result, task)
+        for yielded in _hand_ins(result):
             imports.look()
             channel.hand_in(hand_ins.encode(yielded, task))
     finally:
         imports.look()
+
+
+def try_out(channel: Channel, argument: tuple[Program, str, Mapping[str, Any]]) -> None:
+    """Raises if an estimator's class, parameters or space are wrong. It sees no table."""
+    from unpeeked.systems.estimators.making import check
+
+    program, kind, settings = argument
+    check(load_estimators(program), kind, settings)
+
+
+def _predictions_of(model: Any, task: Task) -> Iterator[HandIn]:
+    """First only what the metric needs, since that is timed. Then the rest, for other metrics."""
+    has_shares = task.kind is Kind.CLASSIFICATION and hasattr(model, "predict_proba")
+    classes = getattr(model, "classes_", None)
+    hand_in = HandIn(
+        classes=None if classes is None else list(classes), notes=getattr(model, "notes_", {})
+    )
+    if has_shares and METRICS[task.metric].needs_probabilities:
+        yield (hand_in := replace(hand_in, probabilities=model.predict_proba(task.X_test)))
+        yield replace(hand_in, predictions=model.predict(task.X_test))
+        return
+    predictions = model.predict(task.X_test)
+    if isinstance(predictions, HandIn):
+        yield predictions
+        return
+    yield (hand_in := replace(hand_in, predictions=predictions))
+    if has_shares:
+        yield replace(hand_in, probabilities=model.predict_proba(task.X_test))
 
 
 def _hand_ins(result: object) -> Iterable[object]:
@@ -63,35 +94,3 @@ def warm_up() -> None:
 
         for model in (DummyClassifier(), DecisionTreeClassifier()):
             model.fit(X[["number"]], y).predict(X[["number"]])
-
-
-def _load(program: Program) -> Callable[[Task], Any]:
-    found: Any = _load_files(program) if program.files else importlib.import_module(program.module)
-    for attribute in program.function.split("."):
-        found = getattr(found, attribute)
-    solve: Callable[[Task], Any] = found
-    return solve
-
-
-def _load_files(program: Program) -> ModuleType:
-    """As real files they show in tracebacks, and worker processes can import them."""
-    home = Path(SYSTEM_FOLDER).absolute()
-    for name, content in program.files.items():
-        (home / name).parent.mkdir(parents=True, exist_ok=True)
-        (home / name).write_bytes(content)
-    own = home / program.module
-    sys.path.insert(0, str(Path.cwd()))
-    name = "contestant"
-    if own.is_dir():
-        # Last on the path, so that none of its modules takes the place of a library.
-        sys.path += [str(own), str(home)]
-        by_own_name = own.name.isidentifier() and importlib.util.find_spec(own.name)
-        if by_own_name and by_own_name.origin == str(own / "__init__.py"):
-            return importlib.import_module(own.name)
-    Path(name if own.is_dir() else f"{name}.py").symlink_to(own)
-    spec: Any = importlib.util.spec_from_file_location(
-        name, own / "__init__.py" if own.is_dir() else own
-    )
-    sys.modules[name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(sys.modules[name])
-    return sys.modules[name]

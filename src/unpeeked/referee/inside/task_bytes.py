@@ -20,18 +20,26 @@ _PLAIN_KINDS = "biufMm"
 
 
 def encode(task: Task) -> bytes:
-    writer = _Writer()
-    head = json.dumps({name: writer.value(value) for name, value in vars(task).items()}).encode()
-    return b"".join([_LENGTH.pack(len(head)), head, *writer.parts])
+    return encode_values(vars(task))
 
 
 def decode(content: bytes) -> Task:
+    fields = decode_values(content)
+    fields["kind"] = Kind(fields["kind"])
+    return Task(**fields)
+
+
+def encode_values(values: Mapping[str, Any]) -> bytes:
+    writer = _Writer()
+    head = json.dumps({name: writer.value(value) for name, value in values.items()}).encode()
+    return b"".join([_LENGTH.pack(len(head)), head, *writer.parts])
+
+
+def decode_values(content: bytes) -> dict[str, Any]:
     end = _LENGTH.size + _LENGTH.unpack_from(content)[0]
     head = json.loads(content[_LENGTH.size : end])
     reader = _Reader(memoryview(content)[end:])
-    fields = {name: reader.value(described) for name, described in head.items()}
-    fields["kind"] = Kind(fields["kind"])
-    return Task(**fields)
+    return {name: reader.value(described) for name, described in head.items()}
 
 
 def _is_plain(dtype: object) -> bool:

@@ -112,7 +112,7 @@ def _pareto(audit: Audit, points: pd.DataFrame, what: str) -> Picture:
     caption = (
         "The dashed line is the Pareto front: the systems that no other beats in both quality and "
         "time. These are the times that runs really took, and not their budgets. In a race of "
-        "ours they include predicting."
+        "ours the training time includes predicting."
     )
     return Picture(f"pareto_{what}", f"Quality against {what} time", caption, figure)
 

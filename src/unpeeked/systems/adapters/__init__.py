@@ -1,1 +1,1 @@
-"""One file for each built-in system. Each has a `solve(task)`, as a user's file does."""
+"""One file for each built-in system. Each has `fit` or `solve`, as a user's file does."""

@@ -6,13 +6,14 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from autogluon.core.metrics import make_scorer
 from autogluon.core.models import AbstractModel
 from autogluon.tabular import TabularPredictor
 
 from unpeeked.core.task import HandIn, Task
 from unpeeked.systems.adapters.features import dates_as_seconds, with_own_types
-from unpeeked.systems.adapters.target import Target, both_columns
+from unpeeked.systems.adapters.target import Fitted, Target, both_columns
 
 REVISION = 3
 PACKAGES = ("autogluon.tabular", "scikit-learn", "lightgbm", "xgboost", "catboost")
@@ -29,10 +30,11 @@ def solve_as_revision_1(task: Task) -> Iterator[HandIn]:
 
 
 def solve_as_revision_2(task: Task) -> Iterator[HandIn]:
-    return solve(dates_as_seconds(task))
+    task = dates_as_seconds(task)
+    yield fit(task).predict(task.X_test)
 
 
-def solve(task: Task) -> Iterator[HandIn]:
+def fit(task: Task) -> Fitted:
     target = Target(task)
     problem = "binary" if target.is_binary else "multiclass" if target.is_classes else "regression"
 
@@ -52,18 +54,20 @@ def solve(task: Task) -> Iterator[HandIn]:
         memory_limit=task.memory_mb / 1024,
         **{**task.settings, "ag_args_ensemble": bagging},
     )
-    X_test = with_own_types(task.X_test)
     notes = {
         "model": predictor.model_best,
         "fitted": predictor.model_names(),
         "failed": list(predictor.model_failures().get("model", [])),
     }
-    if not target.is_classes:
-        yield target.hand_in(predictor.predict(X_test), notes=notes)
-        return
-    shares = predictor.predict_proba(X_test)
-    guess = predictor.predict_from_proba(shares)
-    yield target.hand_in(guess, shares.to_numpy(), shares.columns, notes)
+
+    def predict(X: pd.DataFrame) -> HandIn:
+        if not target.is_classes:
+            return target.hand_in(predictor.predict(with_own_types(X)), notes=notes)
+        shares = predictor.predict_proba(with_own_types(X))
+        guess = predictor.predict_from_proba(shares)
+        return target.hand_in(guess, shares.to_numpy(), shares.columns, notes)
+
+    return Fitted(predict)
 
 
 def _metric(target: Target) -> Any:

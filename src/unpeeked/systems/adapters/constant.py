@@ -1,18 +1,17 @@
 """The floor: the commonest class with the class shares, or the mean."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from unpeeked.core.task import HandIn, Kind, Task
+from unpeeked.systems.adapters.target import Fitted
 
 REVISION = 1
 
 
-def solve(task: Task) -> Iterator[HandIn]:
-    rows = len(task.X_test)
+def fit(task: Task) -> Fitted:
     if task.kind is Kind.REGRESSION:
-        yield HandIn(np.full(rows, task.y_train.mean()))
-        return
+        mean = task.y_train.mean()
+        return Fitted(lambda X: HandIn(np.full(len(X), mean)))
     classes, counts = np.unique(task.y_train, return_counts=True)
-    yield HandIn(probabilities=np.tile(counts / counts.sum(), (rows, 1)), classes=list(classes))
+    shares = counts / counts.sum()
+    return Fitted(lambda X: HandIn(None, np.tile(shares, (len(X), 1)), list(classes)))

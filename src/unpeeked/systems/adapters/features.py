@@ -17,17 +17,20 @@ def renamed(X: pd.DataFrame) -> pd.DataFrame:
 
 
 def text_as_categories(task: Task) -> Task:
-    """For libraries that cannot read prose. A text that no training row has becomes a gap."""
-    text = task.X_train.select_dtypes(object)
-    types = {name: column.astype("category").dtype for name, column in text.items()}
-    if not types:
-        return task
+    """For libraries that cannot read prose."""
     return replace(
         task,
-        X_train=task.X_train.astype(types),
-        X_test=task.X_test.astype(types),
-        X_select=None if task.X_select is None else task.X_select.astype(types),
+        X_train=with_categories(task.X_train, task.X_train),
+        X_test=with_categories(task.X_test, task.X_train),
+        X_select=None if task.X_select is None else with_categories(task.X_select, task.X_train),
     )
+
+
+def with_categories(X: pd.DataFrame, training_rows: pd.DataFrame) -> pd.DataFrame:
+    """A text that no training row has becomes a gap."""
+    text = training_rows.select_dtypes(object)
+    types = {name: column.astype("category").dtype for name, column in text.items()}
+    return X.astype(types) if types else X
 
 
 def dates_as_seconds(task: Task) -> Task:
@@ -43,8 +46,16 @@ def dates_as_seconds(task: Task) -> Task:
 
 def matrix(X: pd.DataFrame, fitted_on: pd.DataFrame) -> Array:
     """Numbers only, with the medians of `fitted_on` in the gaps."""
-    values, known = _numbers(X), pd.DataFrame(_numbers(fitted_on))
-    return np.where(np.isnan(values), known.median().fillna(0).to_numpy(), values)
+    return filled(X, medians_of(fitted_on))
+
+
+def medians_of(X: pd.DataFrame) -> Array:
+    return np.asarray(pd.DataFrame(_numbers(X)).median().fillna(0))
+
+
+def filled(X: pd.DataFrame, medians: Array) -> Array:
+    values = _numbers(X)
+    return np.where(np.isnan(values), medians, values)
 
 
 def codes_and_numbers(X: pd.DataFrame) -> pd.DataFrame:

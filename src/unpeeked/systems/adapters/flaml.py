@@ -4,12 +4,13 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
+import pandas as pd
 from flaml import AutoML
 from flaml.automl.model import CatBoostEstimator
 
 from unpeeked.core.task import HandIn, Task
-from unpeeked.systems.adapters.features import dates_as_seconds, text_as_categories, with_own_types
-from unpeeked.systems.adapters.target import Target
+from unpeeked.systems.adapters.features import dates_as_seconds, with_categories, with_own_types
+from unpeeked.systems.adapters.target import Fitted, Target
 
 REVISION = 3
 PACKAGES = ("flaml", "scikit-learn", "lightgbm", "xgboost", "catboost")
@@ -24,7 +25,7 @@ randomised = True
 _KNOWN_TO_FLAML = ("accuracy", "log_loss", "mse", "rmse", "mae", "r2")
 
 
-def solve(task: Task) -> Iterator[HandIn]:
+def fit(task: Task) -> Fitted:
     automl = AutoML()
     automl.add_learner("catboost", _catboost_until(time.monotonic() + task.budget_s))
     return _search(automl, task)
@@ -32,19 +33,23 @@ def solve(task: Task) -> Iterator[HandIn]:
 
 def solve_as_revision_1(task: Task) -> Iterator[HandIn]:
     """That one let a CatBoost trial run on past the budget."""
-    return _search(AutoML(), dates_as_seconds(task))
+    task = dates_as_seconds(task)
+    yield _search(AutoML(), task).predict(task.X_test)
 
 
 def solve_as_revision_2(task: Task) -> Iterator[HandIn]:
-    return solve(dates_as_seconds(task))
+    task = dates_as_seconds(task)
+    yield fit(task).predict(task.X_test)
 
 
-def _search(automl: AutoML, task: Task) -> Iterator[HandIn]:
-    # FLAML itself takes text for categories.
-    task = text_as_categories(task)
+def _search(automl: AutoML, task: Task) -> Fitted:
+    def typed(X: pd.DataFrame) -> pd.DataFrame:
+        # FLAML itself takes text for categories.
+        return with_own_types(with_categories(X, task.X_train))
+
     target = Target(task)
     automl.fit(
-        with_own_types(task.X_train),
+        typed(task.X_train),
         target.y,
         task=str(task.kind),
         metric=_metric(target),
@@ -56,10 +61,14 @@ def _search(automl: AutoML, task: Task) -> Iterator[HandIn]:
     )
     if automl.model is None:
         raise RuntimeError("FLAML found no model within the budget.")
-    X_test = with_own_types(task.X_test)
     has_shares = target.is_classes and hasattr(automl.model.estimator, "predict_proba")
-    shares = automl.predict_proba(X_test) if has_shares else None
-    yield target.hand_in(automl.predict(X_test), shares, notes={"model": automl.best_estimator})
+
+    def predict(X: pd.DataFrame) -> HandIn:
+        rows = typed(X)
+        shares = automl.predict_proba(rows) if has_shares else None
+        return target.hand_in(automl.predict(rows), shares, notes={"model": automl.best_estimator})
+
+    return Fitted(predict)
 
 
 def _metric(target: Target) -> Any:

@@ -15,7 +15,7 @@ from h2o.backend import H2OLocalServer
 
 from unpeeked.core.task import HandIn, Kind, Task
 from unpeeked.systems.adapters.features import codes_and_numbers
-from unpeeked.systems.adapters.target import Target
+from unpeeked.systems.adapters.target import Fitted, Target
 
 REVISION = 2
 PROGRAMS = ("java",)
@@ -41,12 +41,12 @@ _FOR_TWO_CLASSES = {"average_precision": "aucpr", "f1": "aucpr"}
 
 def solve_as_revision_1(task: Task) -> Iterator[HandIn]:
     """That one took the likeliest class in place of H2O's own label, unless the metric was F1."""
-    for hand_in in solve(task):
-        has_own_labels = task.kind is Kind.REGRESSION or task.metric == "f1"
-        yield hand_in if has_own_labels else replace(hand_in, predictions=None)
+    hand_in = fit(task).predict(task.X_test)
+    has_own_labels = task.kind is Kind.REGRESSION or task.metric == "f1"
+    yield hand_in if has_own_labels else replace(hand_in, predictions=None)
 
 
-def solve(task: Task) -> Iterator[HandIn]:
+def fit(task: Task) -> Fitted:
     deadline = time.monotonic() + task.budget_s
     _start_server(task)
     target = Target(task)
@@ -62,14 +62,17 @@ def solve(task: Task) -> Iterator[HandIn]:
     automl.train(y="y", training_frame=train)
     if automl.leader is None:
         raise RuntimeError("H2O found no model within the budget.")
-    answer = automl.leader.predict(_upload(codes_and_numbers(task.X_test))).as_data_frame()
     notes = {"model": automl.leader.algo, "candidates": automl.leaderboard.nrow}
-    if not target.is_classes:
-        yield target.hand_in(answer.predict, notes=notes)
-        return
-    shares = answer[[f"c{code}" for code in range(len(target.classes))]].to_numpy()
-    # For two classes H2O's own labels are at the threshold with the best F1.
-    yield target.hand_in(answer.predict.str[1:], shares, notes=notes)
+
+    def predict(X: pd.DataFrame) -> HandIn:
+        answer = automl.leader.predict(_upload(codes_and_numbers(X))).as_data_frame()
+        if not target.is_classes:
+            return target.hand_in(answer.predict, notes=notes)
+        shares = answer[[f"c{code}" for code in range(len(target.classes))]].to_numpy()
+        # For two classes H2O's own labels are at the threshold with the best F1.
+        return target.hand_in(answer.predict.str[1:], shares, notes=notes)
+
+    return Fitted(predict)
 
 
 def _start_server(task: Task) -> None:

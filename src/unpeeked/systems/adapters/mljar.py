@@ -14,11 +14,12 @@
 
 from collections.abc import Iterator
 
+import pandas as pd
 from supervised import AutoML
 
 from unpeeked.core.task import HandIn, Task
 from unpeeked.systems.adapters.features import dates_as_seconds, text_as_categories, with_own_types
-from unpeeked.systems.adapters.target import Target
+from unpeeked.systems.adapters.target import Fitted, Target
 
 REVISION = 2
 LEAST_BUDGET_S = 10
@@ -30,10 +31,11 @@ _FOR_TWO_CLASSES = {"roc_auc": "auc", "f1": "f1", "average_precision": "average_
 
 
 def solve_as_revision_1(task: Task) -> Iterator[HandIn]:
-    return solve(dates_as_seconds(text_as_categories(task)))
+    task = dates_as_seconds(text_as_categories(task))
+    yield fit(task).predict(task.X_test)
 
 
-def solve(task: Task) -> Iterator[HandIn]:
+def fit(task: Task) -> Fitted:
     target = Target(task)
     problem = "binary_classification" if target.is_binary else "multiclass_classification"
     automl = AutoML(
@@ -46,13 +48,16 @@ def solve(task: Task) -> Iterator[HandIn]:
         **{"mode": "Compete", "explain_level": 0, **task.settings},
     )
     automl.fit(with_own_types(task.X_train), target.y)
-    answer = automl.predict_all(with_own_types(task.X_test))
     notes = {"model": automl._best_model.get_name(), "candidates": len(automl.get_leaderboard())}
-    if not target.is_classes:
-        yield target.hand_in(answer.prediction, notes=notes)
-        return
-    shares = answer[[f"prediction_{code}" for code in range(len(target.classes))]]
-    yield target.hand_in(answer.label, shares.to_numpy(), notes=notes)
+
+    def predict(X: pd.DataFrame) -> HandIn:
+        answer = automl.predict_all(with_own_types(X))
+        if not target.is_classes:
+            return target.hand_in(answer.prediction, notes=notes)
+        shares = answer[[f"prediction_{code}" for code in range(len(target.classes))]]
+        return target.hand_in(answer.label, shares.to_numpy(), notes=notes)
+
+    return Fitted(predict)
 
 
 def _metric(target: Target) -> str:

@@ -1,26 +1,29 @@
 """scikit-learn's random forest with its defaults, on which leaderboards are anchored."""
 
-from collections.abc import Iterator
-
+import pandas as pd
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 from unpeeked.core.task import HandIn, Task
-from unpeeked.systems.adapters.features import matrix, text_as_categories
-from unpeeked.systems.adapters.target import Target
+from unpeeked.systems.adapters.features import filled, medians_of, with_categories
+from unpeeked.systems.adapters.target import Fitted, Target
 
 REVISION = 1
 PACKAGES = ("scikit-learn",)
 randomised = True
 
 
-def solve(task: Task) -> Iterator[HandIn]:
-    task = text_as_categories(task)
+def fit(task: Task) -> Fitted:
     target = Target(task)
+    X_train = with_categories(task.X_train, task.X_train)
+    medians = medians_of(X_train)
     make_forest = RandomForestClassifier if target.is_classes else RandomForestRegressor
     forest = make_forest(n_jobs=task.cores, random_state=task.seed, **task.settings)
-    forest.fit(matrix(task.X_train, task.X_train), target.y)
-    X_test = matrix(task.X_test, task.X_train)
-    if target.is_classes:
-        yield target.hand_in(shares=forest.predict_proba(X_test))
-    else:
-        yield target.hand_in(forest.predict(X_test))
+    forest.fit(filled(X_train, medians), target.y)
+
+    def predict(X: pd.DataFrame) -> HandIn:
+        rows = filled(with_categories(X, task.X_train), medians)
+        if target.is_classes:
+            return target.hand_in(shares=forest.predict_proba(rows))
+        return target.hand_in(forest.predict(rows))
+
+    return Fitted(predict)

@@ -1,9 +1,11 @@
 """The target as a framework is given it, and the way back to a hand-in."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from unpeeked.core.metrics import METRICS, Array
 from unpeeked.core.task import HandIn, Kind, Task
@@ -28,6 +30,13 @@ class Target:
         """For a framework that takes a function in place of a metric that it lacks."""
         return self.metric.error(self.metric.compute(np.asarray(truth), np.asarray(guess)))
 
+    def shares_from(self, estimator: Any, rows: Any) -> Array:
+        """A column for each class, even where the estimator's training rows lacked one."""
+        own = np.asarray(estimator.predict_proba(rows))
+        shares = np.zeros((len(own), len(self.classes)))
+        shares[:, np.asarray(getattr(estimator, "classes_", range(own.shape[1])), dtype=int)] = own
+        return shares
+
     def hand_in(
         self,
         guess: Any = None,
@@ -42,6 +51,13 @@ class Target:
         labels = None if guess is None else self.classes[np.asarray(guess, dtype=int)]
         classes = self.classes if columns is None else self.classes[np.asarray(columns, dtype=int)]
         return HandIn(labels, shares, list(classes), notes or {})
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """What an adapter's `fit` returns."""
+
+    predict: Callable[[pd.DataFrame], HandIn]
 
 
 def both_columns(shares: Any) -> Array:

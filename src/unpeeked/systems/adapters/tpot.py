@@ -11,21 +11,22 @@
 """TPOT, with its own Dask cluster. Starting that cluster is part of its budget."""
 
 import time
-from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 from distributed import Client
 from sklearn.metrics import make_scorer
 from tpot import TPOTClassifier, TPOTRegressor
 
 from unpeeked.core.task import HandIn, Task
-from unpeeked.systems.adapters.features import codes_and_numbers, one_hot, text_as_categories
-from unpeeked.systems.adapters.target import Target, both_columns
+from unpeeked.systems.adapters.features import codes_and_numbers, one_hot, with_categories
+from unpeeked.systems.adapters.target import Fitted, Target, both_columns
 
 REVISION = 1
 PRELOAD = ("sklearn.compose", "sklearn.impute")
 LEAST_BUDGET_S = 60
-LEAST_GRACE_S = 30
+# It waits for a running pipeline past its deadline, and then refits.
+LEAST_GRACE_S = 60
 loopback = True
 randomised = True
 
@@ -33,7 +34,7 @@ randomised = True
 _MINUTES_FOR_ONE, _SHARE_FOR_ONE = 10, 1 / 3
 
 
-def solve(task: Task) -> Iterator[HandIn]:
+def fit(task: Task) -> Fitted:
     deadline = time.monotonic() + task.budget_s
     client = Client(
         n_workers=task.cores,
@@ -41,12 +42,10 @@ def solve(task: Task) -> Iterator[HandIn]:
         memory_limit=(task.memory_mb << 20) // task.cores,
         dashboard_address=None,
     )
-    task = text_as_categories(task)
     target = Target(task)
     # TPOT's pipelines take only numbers, with no gaps.
     encoder = one_hot()
-    X_train = encoder.fit_transform(codes_and_numbers(task.X_train))
-    X_test = encoder.transform(codes_and_numbers(task.X_test))
+    X_train = encoder.fit_transform(codes_and_numbers(with_categories(task.X_train, task.X_train)))
     options = {
         "scorers": [_scorer(target)],
         "max_time_mins": max(deadline - time.monotonic(), 1) / 60,
@@ -60,9 +59,14 @@ def solve(task: Task) -> Iterator[HandIn]:
     pipeline = tpot.fit(X_train, target.y).fitted_pipeline_
     notes = {"model": type(pipeline[-1]).__name__, "candidates": len(tpot.evaluated_individuals)}
     has_shares = target.is_classes and hasattr(pipeline, "predict_proba")
-    shares = pipeline.predict_proba(X_test) if has_shares else None
     columns = pipeline.classes_ if has_shares else None
-    yield target.hand_in(pipeline.predict(X_test), shares, columns, notes)
+
+    def predict(X: pd.DataFrame) -> HandIn:
+        rows = encoder.transform(codes_and_numbers(with_categories(X, task.X_train)))
+        shares = pipeline.predict_proba(rows) if has_shares else None
+        return target.hand_in(pipeline.predict(rows), shares, columns, notes)
+
+    return Fitted(predict)
 
 
 def _scorer(target: Target) -> object:

@@ -1,0 +1,1 @@
+"""Races scikit-learn estimators, as they are or tuned."""

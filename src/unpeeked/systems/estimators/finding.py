@@ -1,0 +1,116 @@
+"""From an entry with `estimator` to a System. Nothing here imports the estimator's code."""
+
+import hashlib
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from unpeeked.core.errors import UnpeekedError, hint
+from unpeeked.core.packages import installed_modules
+from unpeeked.core.secrets import without_secrets
+from unpeeked.core.task import Kind
+from unpeeked.systems.built_in import LIBRARIES
+from unpeeked.systems.configuration import SystemConfig
+from unpeeked.systems.declarations import read_declarations
+from unpeeked.systems.environments.requirements import Requirements
+from unpeeked.systems.estimators.space import check_space
+from unpeeked.systems.installed import code_hash, package_paths
+from unpeeked.systems.own_files import from_folder, python_file, refuse_imports_of_neighbours
+from unpeeked.systems.system import Program, System
+
+# Raise this when a change to the encoding or the tuning can change an outcome.
+REVISION = 1
+_FITTING, _TUNING = "unpeeked.systems.estimators.fitting", "unpeeked.systems.estimators.tuning"
+_FORMS = "Write package.Class, or ./file.py:Class."
+
+
+def from_estimator(name: str, config: SystemConfig, private: Collection[str]) -> System:
+    place = f"system.{name}"
+    check_space(config.space, f"{place}.space")
+    classes = _by_kind(config.estimator, f"{place}.estimator")
+    paths = {own.rpartition(":")[0] if _is_in_a_file(own) else "" for own in classes.values()}
+    if len(paths) > 1:
+        raise UnpeekedError(f"{place}.estimator names classes in several places. Use one file.")
+    if str(config.estimator).endswith(".pickle"):
+        system = _from_pickle(Path(str(config.estimator)).expanduser())
+    elif path := paths.pop():
+        system = _from_own_code(Path(path).expanduser(), classes, private)
+    else:
+        system = _from_packages(classes, has_requirements=bool(config.requirements))
+    settings = {"parameters": config.settings, "space": config.space, "encode": config.encode}
+    identity = {"estimators": system.program.estimators, "revision": REVISION}
+    requirements = system.requirements
+    if requirements or config.requirements:
+        ours = Requirements(("optuna", "scikit-learn") if config.space else ("scikit-learn",))
+        own = requirements or Requirements()
+        requirements = replace(ours.overridden_by(own.packages), python=own.python)
+    return replace(
+        system,
+        name=name,
+        identity={**system.identity, **identity, **without_secrets(settings)},
+        settings=settings,
+        preload=(*system.preload, _FITTING, *([_TUNING] if config.space else [])),
+        requirements=requirements,
+        keep_hits=config.keep_hits,
+    )
+
+
+def _by_kind(estimator: str | Mapping[str, str] | None, place: str) -> dict[str, str]:
+    classes = dict(estimator) if isinstance(estimator, Mapping) else dict.fromkeys(Kind, estimator)
+    for kind, name in classes.items():
+        if kind not in tuple(Kind):
+            raise UnpeekedError(f'{place} has no kind "{kind}". {hint(kind, Kind)}')
+        if ("." not in str(name).strip(".") and ":" not in str(name)) or str(name).endswith(".py"):
+            raise UnpeekedError(f'{place} is "{name}", which names no class. {_FORMS}')
+    return {str(kind): str(name) for kind, name in classes.items()}
+
+
+def _is_in_a_file(name: str) -> bool:
+    path = name.rpartition(":")[0]
+    return "/" in path or path.endswith(".py")
+
+
+def _from_pickle(file: Path) -> System:
+    """As `unpeeked.run` saves an estimator that it is given. It is opened only inside a job."""
+    content = _read(file)
+    program = Program(
+        file.name, files={file.name: content}, estimators=dict.fromkeys(map(str, Kind), "")
+    )
+    libraries = tuple(name for name in LIBRARIES if name.encode() in content)
+    return System("", program, {"file": hashlib.sha256(content).hexdigest()}, preload=libraries)
+
+
+def _from_own_code(path: Path, classes: dict[str, str], private: Collection[str]) -> System:
+    names = {kind: own.rpartition(":")[2] for kind, own in classes.items()}
+    source = _read(path / "__init__.py" if path.is_dir() else path)
+    known = read_declarations(source, path.name).computed
+    for name in set(names.values()) - known:
+        raise UnpeekedError(f'{path} has no class "{name}". {hint(name, sorted(known))}')
+    if path.is_dir():
+        return from_folder(path, private, names)
+    refuse_imports_of_neighbours(path, source)
+    return python_file("", path.name, source, names)
+
+
+def _from_packages(classes: dict[str, str], has_requirements: bool) -> System:
+    modules = sorted({own.replace(":", ".").rpartition(".")[0] for own in classes.values()})
+    tops = sorted({module.partition(".")[0] for module in modules})
+    known = tuple(module for module in modules if module.partition(".")[0] in LIBRARIES)
+    system = System("", Program("", estimators=classes), {}, preload=known, imports=tuple(tops))
+    for top in [] if has_requirements else set(tops) - set(installed_modules()):
+        if package_paths(top):
+            # An editable install has no version to go by, and a job must be shown its files.
+            return replace(system, package=top, identity={"code": code_hash(top)})
+        return replace(
+            system,
+            obstacle=f"The package {top} is not installed. Install it, or name it in that system's "
+            f"requirements. For a file of your own, write ./{top}.py:Class.",
+        )
+    return system
+
+
+def _read(file: Path) -> bytes:
+    try:
+        return file.read_bytes()
+    except OSError as problem:
+        raise UnpeekedError(f"{file} cannot be read: {problem.strerror}. {_FORMS}") from None

@@ -1,0 +1,149 @@
+"""Estimators through the referee, beside the same calls made directly."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import assert_refused, customers, make_job, noise_table, read_results
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.neighbors import KNeighborsClassifier
+
+import unpeeked
+from unpeeked.data.roles import Roles, assign_roles
+from unpeeked.referee.tasks import make_task
+from unpeeked.run.conformance import awkward_table
+from unpeeked.systems.catalogue import Catalogue
+from unpeeked.systems.configuration import SystemConfig, built_in_estimators
+from unpeeked.systems.estimators.folds import validation_folds
+
+RUN = ("run", "data=t.csv", "target=y", "workers=1", "out=out", "systems=[a]")
+TREE = "sklearn.tree.DecisionTreeClassifier"
+SLOW = """
+import time
+import numpy as np
+class Slow:
+    def __init__(self, guess=0, seconds=0): self.guess, self.seconds = guess, seconds
+    def fit(self, X, y): time.sleep(self.seconds)
+    def predict(self, X): return np.full(len(X), self.guess)
+"""
+
+
+def system_of(**entry):
+    return Catalogue({"a": SystemConfig(**entry)}).find("a")
+
+
+def test_numbers_pass_unchanged_and_the_seed_is_passed_on(race):
+    table = assign_roles(noise_table().assign(y=lambda own: own.a * 1e-9 + own.b), Roles("y"), "t")
+    system = system_of(
+        estimator="sklearn.ensemble.ExtraTreesRegressor", settings={"n_estimators": 3}
+    )
+    task, answers = make_task(table, make_job(system, table), 1)
+    direct = ExtraTreesRegressor(3, random_state=42).fit(task.X_train, task.y_train)
+    expected = np.mean((direct.predict(task.X_test) - answers.truth[answers.shown]) ** 2)
+    assert race(system, table).score == pytest.approx(expected, rel=1e-12)
+
+
+@pytest.mark.parametrize("signal", ["day", "note", "town"])
+def test_a_signal_in_a_date_a_text_or_a_category_reaches_the_estimator(race, signal):
+    rng = np.random.default_rng(0)
+    day = pd.Timestamp(2000, 1, 1) + pd.to_timedelta(rng.integers(0, 9000, 400), "D")
+    y = day.dayofweek >= 4
+    notes = [f"the order number{n} was {'great' if own else 'awful'}" for n, own in enumerate(y)]
+    columns = {"day": day, "note": notes, "town": np.where(y, "Oslo", "Köln")}
+    frame = pd.DataFrame({"x": columns[signal], "gaps": [np.nan, 1] * 200, "y": y})
+    assert race(system_of(estimator=TREE), assign_roles(frame, Roles("y"), "t")).score == 1
+
+
+@pytest.mark.parametrize("name", built_in_estimators())
+def test_a_built_in_estimator_beats_the_constant_on_both_kinds(race, name):
+    entries = {"a": SystemConfig(name, settings={"iterations": 50} if "catboost" in name else {})}
+    for target, metric in (("odd classes", "log_loss"), ("amounts", "mae")):
+        record = race(
+            Catalogue(entries).find("a"),
+            awkward_table(target),
+            metric=metric,
+            budget_s=2,
+            grace_s=30,
+        )
+        assert record.status == "ok", record.log
+        assert record.notes.get("errors", 0) == 0, record.notes
+        assert record.score < record.constant_score * (1.2 if "linear" in name else 1)
+
+
+def test_tuning_starts_from_the_defaults_finds_the_best_and_ends_a_slow_trial(cli, race):
+    Path("slow.py").write_text(SLOW)
+    table = assign_roles(noise_table().assign(y=lambda own: own.a + 4.5), Roles("y"), "t")
+    space = {"guess": [3, 5, 9], "seconds": [0, 0, 0, 0, 0, 1000]}
+    record = race(system_of(estimator="./slow.py:Slow", space=space), table, budget_s=6, grace_s=9)
+    assert (record.ending, record.notes["parameters"]) == ("finished", {"guess": 5, "seconds": 0})
+    worse = race(
+        system_of(estimator="./slow.py:Slow", space={"guess": [99]}), table, budget_s=1, grace_s=9
+    )
+    assert (worse.notes["parameters"], worse.notes["trials"] > 1) == ({}, True)
+
+
+@pytest.mark.parametrize("role", ["group", "time"])
+def test_tuning_keeps_groups_whole_and_the_future_out_of_the_past(role):
+    frame = noise_table().assign(a=np.arange(200) // 10)
+    table = assign_roles(frame.assign(key=frame.a), Roles("y", **{role: "key"}), "t")
+    task, _ = make_task(table, make_job(system_of(estimator=TREE), table), 1)
+    folds = validation_folds(task, task.y_train.to_numpy())
+    assert folds
+    for train, held in folds:
+        earlier, later = task.X_train.a.iloc[train], task.X_train.a.iloc[held]
+        assert set(earlier).isdisjoint(later)
+        assert role == "group" or earlier.max() < later.min()
+
+
+@pytest.mark.parametrize(
+    ("entry", "words"),
+    [
+        (["estimator=sklearn.tree.Bush"], "Bush"),
+        (["estimator=no_such_package.Tree"], "no_such_package is not installed"),
+        (["estimator=./slow.py:Slwo"], 'Did you mean "Slow"'),
+        (["estimator=sklearn.preprocessing.StandardScaler"], "lacks fit or predict"),
+        (["estimator=sklearn.linear_model.Ridge"], "It is a regressor"),
+        ([f"estimator={TREE}", "settings.max_dept=3"], 'Did you mean "max_depth"'),
+        ([f"estimator={TREE}", "space={max_depth:{low:0,high:9}}"], "'max_depth' parameter"),
+        ([f"estimator={TREE}", "space={max_depth:{low:9,high:2}}"], "not below its high"),
+        (["adapter=constant", "space={a:[1]}"], "is no estimator"),
+    ],
+)
+def test_a_wrong_class_parameter_or_space_is_refused_before_any_job(cli, entry, words):
+    noise_table().to_csv("t.csv", index=False)
+    Path("slow.py").write_text(SLOW)
+    assert_refused(cli(*RUN, *(f"+system.a.{part}" for part in entry)), words)
+    assert not list(Path().rglob("*.jsonl"))
+
+
+def test_python_objects_race_and_a_fitted_one_brings_no_labels(cli):
+    class Local(ClassifierMixin, BaseEstimator):
+        def fit(self, X, y):
+            assert X.town.dtype == "category"
+
+        def predict(self, X):
+            return (X.spend > 0) * 1
+
+    table = customers()
+    fitted = KNeighborsClassifier(1).fit(table[["spend"]], table.churn)
+    systems = {"near": fitted, "local": Local, "constant": None}
+    race = unpeeked.run(
+        "+system.local.encode=raw",
+        data=table,
+        target="churn",
+        systems=systems,
+        workers=1,
+        out="out",
+    )
+    assert (race.results.score > 0.8).tolist() == [True, True, False], race.results.message
+    assert b"_fit_X" not in Path("out/estimators/near.pickle").read_bytes()
+    assert cli("verify", "out", "--sample", 1).returncode == 0
+
+
+def test_a_users_own_system_keeps_a_name_that_a_built_in_estimator_has(cli):
+    noise_table().to_csv("t.csv", index=False)
+    cli(*RUN, "systems=[linear]", "+system.linear.adapter=constant")
+    (row,) = read_results("out/results.csv").itertuples()
+    assert row.score == row.constant_score
