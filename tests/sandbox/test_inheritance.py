@@ -7,6 +7,7 @@ import sys
 import pytest
 from helpers import contestant, make_job
 
+from unpeeked.core.guarantees import Guarantee
 from unpeeked.sandbox.cores import Share, physical_cores
 
 INVENTORY = """
@@ -72,3 +73,13 @@ print(page[:4].decode())
     for step, expected in (("", "lost"), ("make_mappings_private()", "kept")):
         said = subprocess.check_output([sys.executable, "-c", script.format(step)], text=True)
         assert said.strip() == expected
+
+
+def test_a_job_cannot_leave_a_hint_on_a_file_that_it_owns(race):
+    body = """
+    import fcntl, struct
+    fcntl.fcntl(open("own", "w"), 1036, struct.pack("Q", 3))
+    yield right
+    """
+    assert race(contestant(body)).message.startswith("PermissionError")
+    assert race(contestant(body), waive=[Guarantee.READ_ONLY]).status == "ok"

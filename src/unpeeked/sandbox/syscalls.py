@@ -36,7 +36,8 @@ _ABSENT = {
     Guarantee.MEMORY_CAP: ("memfd_create", "memfd_secret", "shmget", "msgget"),
     Guarantee.NO_PRIVILEGES: ("clone3",),
 }
-_SOCKET_TYPE = 0xF
+_SOCKET_TYPE, _LOW_32_BITS = 0xF, 0xFFFFFFFF
+_SET_WRITE_HINT = 1036
 _FOR_LOOPBACK = {"socket", "bind", "connect"}
 # A network namespace confines these. It confines neither Unix sockets on the file system nor
 # those that lead out of a virtual machine. The last is netlink, which lists the interfaces.
@@ -66,6 +67,10 @@ def prepare_filter(guards: frozenset[Guarantee], own_loopback: bool) -> Callable
     if Guarantee.NO_PRIVILEGES in guards:
         rules.add_rule(denied, "clone", seccomp.Arg(0, seccomp.MASKED_EQ, NEW_USER, NEW_USER))
         rules.add_rule(denied, "prlimit64", seccomp.Arg(0, seccomp.EQ, 1))
+    if Guarantee.READ_ONLY in guards:
+        # A file's owner can set this hint through a read-only mount, and a later job can read it.
+        pattern = seccomp.Arg(1, seccomp.MASKED_EQ, _LOW_32_BITS, _SET_WRITE_HINT)
+        rules.add_rule(denied, "fcntl", pattern)
     if Guarantee.NO_NETWORK in guards:
         # One end of a datagram pair can still send to any address on the file system.
         for kind in (socket.SOCK_DGRAM, socket.SOCK_RAW):

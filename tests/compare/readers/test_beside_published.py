@@ -29,7 +29,7 @@ def amlb(cli, monkeypatch):
 
 
 @needs_mirror("openml-cache", "results")
-@pytest.mark.parametrize("tasks", [[31, 146821], pytest.param(TASKS, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("tasks", [[146821], pytest.param(TASKS, marks=pytest.mark.slow)])
 def test_a_forest_gives_the_published_fold_to_six_digits(amlb, tasks):
     amlb(tasks, "systems=[forest]", *FOREST, "folds=1", "budget_s=600")
     ours = read_results("out/results.csv").set_index("openml_task").score

@@ -91,9 +91,10 @@ FINDS = {
     ("mljar", "text"): 0.95,
     ("h2o", "rare class"): 0.62,
 }
+QUICK = (("flaml", "date"), ("autogluon", "date"), ("mljar", "text"))
 # TPOT takes only numbers.
 CASES = [
-    pytest.param(name, signal, marks=() if (name, signal) in FINDS else pytest.mark.slow)
+    pytest.param(name, signal, marks=() if (name, signal) in QUICK else pytest.mark.slow)
     for name in WORK
     for signal in ("date", "text", "rare class")
     if name != "tpot" or signal == "rare class"

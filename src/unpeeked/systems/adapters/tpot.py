@@ -24,7 +24,8 @@ from unpeeked.systems.adapters.target import Fitted, Target, both_columns
 
 REVISION = 1
 PRELOAD = ("sklearn.compose", "sklearn.impute")
-LEAST_BUDGET_S = 60
+# In a minute on one core it may score only three pipelines, and lose to the constant predictor.
+LEAST_BUDGET_S = 120
 # It waits for a running pipeline past its deadline, and then refits.
 LEAST_GRACE_S = 60
 loopback = True
