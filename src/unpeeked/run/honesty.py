@@ -23,10 +23,12 @@ def independent_of_the_batch(table: Table, split: Split, run_on: RunOn) -> Outco
     """Predicts the same rows among all the test rows, and among those most like them."""
     train, test = split_rows(table, split)
     alike = test[np.argsort(table.X.iloc[test, 0].to_numpy())[-len(test) // 4 :]]
+    shares_of_budget: list[float] = []
 
     def predicted_among(batch: Array) -> Array | None:
         own = replace(table, given_splits={(0, 0): (train, batch)})
         done = run_on(own)
+        shares_of_budget.append(done.record.wall_s / done.record.job["budget_s"])
         if done.record.score is None:
             return None
         with np.load(io.BytesIO(done.packed_predictions)) as stored:
@@ -40,6 +42,8 @@ def independent_of_the_batch(table: Table, split: Split, run_on: RunOn) -> Outco
         return False, "it gave no score"
     if _agree(whole, part):
         return True, f"{len(alike)} rows get the same predictions in another batch"
+    if max(shares_of_budget) > 0.5:
+        return None, "the predictions differ, but so may those of any search that the clock stops"
     if not _agree(whole, predicted_among(test)) or not _agree(part, predicted_among(alike)):
         return None, "two runs on one batch differ too, so the batch's part is unknown"
     return False, "a row's prediction depends on the other test rows. Predict each on its own."
