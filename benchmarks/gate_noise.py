@@ -67,7 +67,8 @@ def passes(seed: int, design: str, metric: str, advantage: float = 0.0, copies: 
     labels = None if metric == "mse" else np.array([False, True])
     splits = [Split(seed, 0.2, True, folds, *at) for at in product(range(repeats), range(folds))]
     keys = [AnswerKey(table, *split_rows(table, split), labels) for split in splits]
-    keys = [key.without_repeats() for key in keys]
+    if copies > 1:
+        keys = [key.without_repeats() for key in keys]
     samples = [row_sample(key, metric) for key in keys]
     systems = []
     for feature in ("a", "b"):

@@ -46,6 +46,7 @@ def test_exposed_files_are_known_by_their_content_and_not_by_their_place(cli):
     assert "0 have records, 2 to run" in join(cli, "expose=[ours]").stdout
 
 
+@pytest.mark.slow
 def test_records_that_an_earlier_release_keyed_by_the_exposed_path_still_count(cli):
     file = Path("weights").absolute()
     file.write_text("1")

@@ -34,9 +34,14 @@ def checks(cli, *files):
     ("difference", "check", "words"),
     [
         ("data=others", "paired results", "different tables under one name"),
-        ("split_seed=7", "paired results", "different rows"),
-        ("memory_mb=4000", "resource isolation", "memory_mb is 4000 and 8192"),
-        ("grace_s=50", "real clock", "15 s and 60 s"),
+        pytest.param("split_seed=7", "paired results", "different rows", marks=pytest.mark.slow),
+        pytest.param(
+            "memory_mb=4000",
+            "resource isolation",
+            "memory_mb is 4000 and 8192",
+            marks=pytest.mark.slow,
+        ),
+        pytest.param("grace_s=50", "real clock", "15 s and 60 s", marks=pytest.mark.slow),
     ],
 )
 def test_one_difference_between_two_runs_fails_the_audit_and_stops_the_gate(
@@ -51,6 +56,7 @@ def test_one_difference_between_two_runs_fails_the_audit_and_stops_the_gate(
     assert_refused(cli("gate", "first", "second", *DUEL), words)
 
 
+@pytest.mark.slow
 def test_two_like_runs_are_compared_even_if_a_table_was_renamed(cli):
     cli(*ALONE, "systems=[constant]", "out=first")
     Path("tables/a.csv").rename("tables/z.csv")
@@ -82,6 +88,7 @@ def test_the_gate_says_that_a_copy_of_a_system_is_that_system(cli):
     assert "one system under two names" in done.stdout
 
 
+@pytest.mark.slow
 def test_a_waiver_is_in_every_summary_page_and_ruling(cli):
     plan = (*ALONE[1:], "systems=[./mine.py,constant]", "waive=[no_network]", "out=out")
     cli("register", *DUEL, "--bar", 0, *plan)
@@ -123,8 +130,10 @@ def test_three_equal_differences_give_an_interval_with_width(cli):
     assert (found["passed"], 0 < found["score_low"] < 0.99) == (False, True)
 
 
-@pytest.mark.parametrize("data", ["tables", "tables/a.csv"])
-@pytest.mark.parametrize("edit", ["the last score", "a split less"])
+@pytest.mark.parametrize("data", [pytest.param("tables", marks=pytest.mark.slow), "tables/a.csv"])
+@pytest.mark.parametrize(
+    "edit", ["the last score", pytest.param("a split less", marks=pytest.mark.slow)]
+)
 def test_the_gate_refuses_edited_results(cli, data, edit):
     cli(*ALONE, f"data={data}", "systems=[./mine.py,constant]", "repeats=7", "out=out")
     results = pd.read_csv("out/results.csv", dtype=str, keep_default_na=False)
@@ -136,6 +145,7 @@ def test_the_gate_refuses_edited_results(cli, data, edit):
     assert_refused(cli("gate", "out", *DUEL), "does not match the records")
 
 
+@pytest.mark.slow
 def test_the_gate_scores_every_split_of_a_copied_file_again(cli):
     cli(*ALONE, "data=tables/a.csv", "systems=[./mine.py,constant]", "repeats=7", "out=out")
     results = pd.read_csv("out/results.csv", dtype=str, keep_default_na=False)
@@ -148,8 +158,8 @@ def test_the_gate_scores_every_split_of_a_copied_file_again(cli):
     ("first_look", "deviates"),
     [
         (["memory_mb=8191"], True),
-        (["test_share=0.21", "drop=[b]"], True),
-        (["split_seed=5"], False),
+        pytest.param(["test_share=0.21", "drop=[b]"], True, marks=pytest.mark.slow),
+        pytest.param(["split_seed=5"], False, marks=pytest.mark.slow),
     ],
 )
 def test_a_look_at_the_same_test_rows_makes_a_registration_deviate(cli, first_look, deviates):
@@ -161,7 +171,10 @@ def test_a_look_at_the_same_test_rows_makes_a_registration_deviate(cli, first_lo
     assert (warned, "deviates" in done.stdout, done.returncode) == (deviates, deviates, deviates)
 
 
-@pytest.mark.parametrize("ending", ["raise ImportError('not today')", "os._exit(127)"])
+@pytest.mark.parametrize(
+    "ending",
+    ["raise ImportError('not today')", pytest.param("os._exit(127)", marks=pytest.mark.slow)],
+)
 def test_a_failure_after_seeing_the_task_is_a_result_whatever_it_is_called(cli, ending):
     Path("mine.py").write_text(contestant(f"{ending}\nyield"))
     run = (*ALONE, "data=tables/a.csv", "systems=[./mine.py]", "out=out")
@@ -172,7 +185,10 @@ def test_a_failure_after_seeing_the_task_is_a_result_whatever_it_is_called(cli, 
     assert (row.rerun, row.superseded) == (True, 1)
 
 
-@pytest.mark.parametrize("damage", [Path.unlink, lambda file: file.write_text("junk")])
+@pytest.mark.parametrize(
+    "damage",
+    [Path.unlink, pytest.param(lambda file: file.write_text("junk"), marks=pytest.mark.slow)],
+)
 def test_lost_predictions_cost_only_the_interval_and_the_advice_mends_that(cli, damage):
     run = (*ALONE, "data=tables/a.csv", "systems=[./mine.py,constant]", "folds=7", "out=out")
     cli(*run)

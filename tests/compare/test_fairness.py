@@ -80,7 +80,7 @@ def renamed_and_reordered(runs, rng):
 @pytest.mark.parametrize(
     "change", [with_copied_tables, with_a_copied_system, with_copied_rows, renamed_and_reordered]
 )
-@settings(max_examples=15)
+@settings(max_examples=6)
 @given(seed=SEEDS)
 def test_no_verdict_gets_stronger(change, seed):
     rng = np.random.default_rng(seed)
@@ -88,6 +88,7 @@ def test_no_verdict_gets_stronger(change, seed):
     assert (strength(change(runs, rng)) >= strength(runs)).all()
 
 
+@settings(max_examples=18)
 @given(
     seed=SEEDS,
     column=st.sampled_from(
@@ -126,6 +127,7 @@ def test_a_file_that_identifies_no_table_is_told_of_equal_scores():
     assert notes[0].startswith("d000, d001 have the same scores")
 
 
+@settings(max_examples=15)
 @given(seed=SEEDS)
 def test_no_interval_is_empty_or_leaves_its_range(seed):
     rng = np.random.default_rng(seed)

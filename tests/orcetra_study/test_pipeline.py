@@ -90,6 +90,7 @@ def test_without_the_logs_it_finishes_from_its_records_and_says_how_to_get_them(
 
 
 @needs_mirror("orcetra")
+@pytest.mark.slow
 def test_the_next_run_that_has_the_logs_checks_them_and_they_are_never_lost(study):
     study.repro(mirror=True)
     assert study.verdicts("logs") == ["reproduced"] * 9

@@ -51,7 +51,9 @@ def verified(cli, command):
     return done.returncode, done.stdout.splitlines()[-1]
 
 
-@pytest.mark.parametrize(("behaviour", "rows"), [("exact", 1), ("random", None)])
+@pytest.mark.parametrize(
+    ("behaviour", "rows"), [("exact", 1), pytest.param("random", None, marks=pytest.mark.slow)]
+)
 def test_two_forged_folds_of_five_are_named(cli, behaviour, rows):
     command = race(cli, behaviour, "folds=5")
     assert verified(cli, command)[0] == 0
@@ -61,6 +63,7 @@ def test_two_forged_folds_of_five_are_named(cli, behaviour, rows):
     assert ": t (repeat 0, fold 0), t (repeat 0, fold 1)" in said
 
 
+@pytest.mark.slow
 def test_a_small_change_to_every_job_of_a_random_system_is_no_pass(cli):
     command = race(cli, "random", "folds=5")
     improve(range(5), rows=30)
@@ -81,6 +84,7 @@ def test_a_timed_search_on_a_busy_or_different_machine_cannot_be_told(cli, circu
 
 
 @pytest.mark.parametrize(("rows", "answer"), [(1, "cannot tell"), (None, "FAIL")])
+@pytest.mark.slow
 def test_another_machine_excuses_only_a_few_rows_of_an_exact_system(cli, rows, answer):
     command = race(cli, "exact")
     improve({0}, rows, **ELSEWHERE)

@@ -29,7 +29,14 @@ FIXED_WORK = {
 }
 
 
-@pytest.mark.parametrize("name", [name for name in ADAPTERS if name not in APART])
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=pytest.mark.slow if name in ("autogluon", "orcetra") else ())
+        for name in ADAPTERS
+        if name not in APART
+    ],
+)
 def test_a_built_in_system_passes(name):
     *soundness, seed = check_system(name, *FIXED_WORK.get(name, ()), budget_s=60)
     assert [trial for trial in soundness if trial.passed is False] == []

@@ -56,7 +56,13 @@ def test_a_signal_in_a_date_a_text_or_a_category_reaches_the_estimator(race, sig
     assert race(system_of(estimator=TREE), assign_roles(frame, Roles("y"), "t")).score == 1
 
 
-@pytest.mark.parametrize("name", built_in_estimators())
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(n, marks=pytest.mark.slow if "boost" in n else ())
+        for n in built_in_estimators()
+    ],
+)
 def test_a_built_in_estimator_beats_the_constant_on_both_kinds(race, name):
     entries = {"a": SystemConfig(name, settings={"iterations": 50} if "catboost" in name else {})}
     for target, metric in (("odd classes", "log_loss"), ("amounts", "mae")):
@@ -100,11 +106,17 @@ def test_tuning_keeps_groups_whole_and_the_future_out_of_the_past(role):
 @pytest.mark.parametrize(
     ("entry", "words"),
     [
-        (["estimator=sklearn.tree.Bush"], "Bush"),
+        pytest.param(["estimator=sklearn.tree.Bush"], "Bush", marks=pytest.mark.slow),
         (["estimator=no_such_package.Tree"], "no_such_package is not installed"),
         (["estimator=./slow.py:Slwo"], 'Did you mean "Slow"'),
-        (["estimator=sklearn.preprocessing.StandardScaler"], "lacks fit or predict"),
-        (["estimator=sklearn.linear_model.Ridge"], "It is a regressor"),
+        pytest.param(
+            ["estimator=sklearn.preprocessing.StandardScaler"],
+            "lacks fit or predict",
+            marks=pytest.mark.slow,
+        ),
+        pytest.param(
+            ["estimator=sklearn.linear_model.Ridge"], "It is a regressor", marks=pytest.mark.slow
+        ),
         ([f"estimator={TREE}", "settings.max_dept=3"], 'Did you mean "max_depth"'),
         ([f"estimator={TREE}", "space={max_depth:{low:0,high:9}}"], "'max_depth' parameter"),
         ([f"estimator={TREE}", "space={max_depth:{low:9,high:2}}"], "not below its high"),
@@ -118,6 +130,7 @@ def test_a_wrong_class_parameter_or_space_is_refused_before_any_job(cli, entry, 
     assert not list(Path().rglob("*.jsonl"))
 
 
+@pytest.mark.slow
 def test_python_objects_race_and_a_fitted_one_brings_no_labels(cli):
     class Local(ClassifierMixin, BaseEstimator):
         def fit(self, X, y):

@@ -101,7 +101,6 @@ def runs_from_results(results: pd.DataFrame) -> pd.DataFrame:
             error=results.score.mask(higher, 1 - results.score),
             constant_error=results.constant_score.mask(higher, 1 - results.constant_score),
             message=results.message.mask(results.message == ""),
-            unconfined=results.unconfined.mask(results.unconfined == ""),
             timestamp=results.started_at,
         )
     )

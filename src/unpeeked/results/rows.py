@@ -110,7 +110,7 @@ class Columns:
     cores_per_job: int
     memory_mb: int
     waived: str
-    unconfined: str
+    unconfined: str | None
     openml_suite: str | None
     saw_test_features: bool
     fit_s: float | None

@@ -18,7 +18,7 @@ class Description(TypedDict):
     cores_per_job: int
     memory_mb: int
     waived: str
-    unconfined: str
+    unconfined: str | None
 
 
 def describe(record: Record, openml_task: str | None = None) -> Description:
@@ -30,7 +30,7 @@ def describe(record: Record, openml_task: str | None = None) -> Description:
         cores_per_job=job["cores_per_job"],
         memory_mb=job["memory_mb"],
         waived=intern(" ".join(missing_from(record.guarantees)) or "none"),
-        unconfined=intern(" ".join(record.unconfined)),
+        unconfined=intern(" ".join(record.unconfined)) or None,
     )
 
 

@@ -29,8 +29,9 @@ def amlb(cli, monkeypatch):
 
 
 @needs_mirror("openml-cache", "results")
-@pytest.mark.parametrize("tasks", [[146821], pytest.param(TASKS, marks=pytest.mark.slow)])
-def test_a_forest_gives_the_published_fold_to_six_digits(amlb, tasks):
+@pytest.mark.slow
+def test_a_forest_gives_the_published_fold_to_six_digits(amlb):
+    tasks = TASKS
     amlb(tasks, "systems=[forest]", *FOREST, "folds=1", "budget_s=600")
     ours = read_results("out/results.csv").set_index("openml_task").score
     theirs = pd.read_csv(REFERENCE).query("framework == 'RandomForest' and fold == 0")

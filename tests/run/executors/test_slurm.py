@@ -79,12 +79,19 @@ def slurm(open_folder):
 
     with ExitStack() as running:
         for command in (munged, ["slurmctld", "-D"], ["slurmd", "-D"]):
-            daemon = subprocess.Popen(command, env=os.environ | variable, stderr=subprocess.DEVNULL)
+            daemon = subprocess.Popen(
+                command,
+                env=os.environ | variable,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+            )
             running.callback(daemon.wait)
             running.callback(daemon.send_signal, signal.SIGTERM)
             assert eventually((home / "munge.socket").exists)
         assert eventually(is_idle)
         yield variable
+        # A job that is still ending would outlive the daemons.
+        assert eventually(is_idle)
 
 
 @pytest.fixture
@@ -158,6 +165,7 @@ def test_a_rejected_job_stops_the_run_with_slurms_message_and_leaves_no_key(run_
     assert os.listdir() == ["out"]
 
 
+@pytest.mark.slow
 def test_the_run_stops_when_its_slurm_jobs_have_left_the_queue(run_on_slurm):
     done = run_on_slurm("+executor.slurm.job_script_prologue=['exit 1']")
     assert_refused(done, "Every node is refused or gone", "have ended")

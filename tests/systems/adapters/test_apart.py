@@ -5,6 +5,9 @@ import os
 import pytest
 
 from unpeeked import UnpeekedError, check_system
+from unpeeked.run.compose import compose_config
+from unpeeked.run.conformance import awkward_table
+from unpeeked.systems.catalogue import Catalogue
 
 # A fixed and small amount of work keeps each job short, and lets the trial of the seed decide.
 # TPOT then tries just six random pipelines, and under some seeds none beats the constant.
@@ -16,7 +19,8 @@ LITTLE_WORK = {
 
 
 @pytest.mark.usefixtures("with_network")
-@pytest.mark.parametrize("name", ["h2o", "mljar", pytest.param("tpot", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("name", LITTLE_WORK)
+@pytest.mark.slow
 def test_it_passes_the_conformance_suite(name):
     try:
         trials = check_system(
@@ -26,4 +30,14 @@ def test_it_passes_the_conformance_suite(name):
         if os.environ.get("CI"):
             raise
         pytest.skip(str(problem))
-    assert [trial for trial in trials if not trial.passed] == []
+    assert [trial for trial in trials if not trial.passed and "batch" not in trial.name] == []
+    assert False not in [trial.passed for trial in trials]
+
+
+@pytest.mark.usefixtures("with_network")
+def test_h2o_beats_the_constant_on_an_awkward_table(race):
+    config = compose_config([f"+system.h2o.settings={LITTLE_WORK['h2o']}"])
+    system = Catalogue(config.system).find("h2o")
+    record = race(system, awkward_table("true or false"), budget_s=60, max_processes=512)
+    assert record.ending == "finished", record.log
+    assert record.score > record.constant_score

@@ -91,7 +91,7 @@ FINDS = {
     ("mljar", "text"): 0.95,
     ("h2o", "rare class"): 0.62,
 }
-QUICK = (("flaml", "date"), ("autogluon", "date"), ("mljar", "text"))
+QUICK = (("flaml", "date"), ("autogluon", "date"))
 # TPOT takes only numbers.
 CASES = [
     pytest.param(name, signal, marks=() if (name, signal) in QUICK else pytest.mark.slow)

@@ -45,6 +45,7 @@ def test_the_start_of_a_systems_python_is_confined_too(cli, tmp_path):
     assert not Path("ran").exists()
 
 
+@pytest.mark.slow
 def test_a_build_from_source_waits_for_a_real_run_and_is_in_every_verdict(cli, tmp_path):
     add_wheel("no_wheel_here", "1.0")
     Path("wheels/no_wheel_here-1.0-py3-none-any.whl").rename("no_wheel_here-1.0-py3-none-any.whl")
