@@ -62,7 +62,7 @@ def like_for_like(system: str, pairs: Sequence[tuple[Record, Record]]) -> Check:
         return Check(
             name, Answer.FAIL, f"{evidence}, on the same kind of machine: {listed(forged)}"
         )
-    if not leads or max(better, worse) >= max(2, _ONE_SIDED * len(leads)):
+    if not leads or max(better, worse) >= _ONE_SIDED * len(leads):
         return Check(name, Answer.FAIL, evidence)
     if better or worse:
         return Check(name, Answer.CANNOT_TELL, f"{evidence}; the machine or a library differs")
