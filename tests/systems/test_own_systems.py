@@ -94,7 +94,7 @@ def test_a_programs_faults_are_records(race, program, script, status):
 @pytest.mark.parametrize(
     ("name", "text", "words"),
     [
-        ("a.py", "def fit(): ...", "defines no solve"),
+        ("a.py", "def train(): ...", "defines no solve"),
         ("a.py", "def solve(:", "not valid Python"),
         ("a.txt", "notes", "neither"),
     ],

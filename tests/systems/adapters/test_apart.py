@@ -30,8 +30,10 @@ def test_it_passes_the_conformance_suite(name):
         if os.environ.get("CI"):
             raise
         pytest.skip(str(problem))
+    batches = [trial.passed for trial in trials if "batch" in trial.name]
     assert [trial for trial in trials if not trial.passed and "batch" not in trial.name] == []
-    assert False not in [trial.passed for trial in trials]
+    # MLJAR fills some gaps from the rows that it is predicting.
+    assert (False in batches) is (name == "mljar")
 
 
 @pytest.mark.usefixtures("with_network")
