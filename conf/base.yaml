@@ -30,6 +30,8 @@ repeats: 1
 folds: 1
 
 budget_s: 10
+budget_usd: null
+budget_tokens: null
 grace_s: 5
 safety_factor: 10
 import_limit_s: 30

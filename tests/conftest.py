@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
+import scripted_provider
 from helpers import make_job
 from hypothesis import settings
 
@@ -171,3 +172,18 @@ def serve():
     for server in servers:
         server.shutdown()
         server.server_close()
+
+
+@pytest.fixture
+def provider(monkeypatch):
+    """Starts a scripted chat endpoint, whose key is in the environment."""
+    started = []
+
+    def start(*script, **options):
+        started.append(scripted_provider.Provider(*script, **options))
+        return started[-1]
+
+    monkeypatch.setenv("OPENAI_API_KEY", scripted_provider.KEY)
+    yield start
+    for own in started:
+        own.close()

@@ -2,8 +2,11 @@
 
 import json
 import time
+from pathlib import Path
 
 import pytest
+from helpers import assert_refused, customers
+from scripted_provider import KEY
 
 from unpeeked.search.scripts import command_operator
 from unpeeked.search.settings import Settings
@@ -13,10 +16,10 @@ USAGE = {"prompt_tokens": 1000, "completion_tokens": 200, "total_tokens": 1200}
 LIMITED = (429, b'{"error": {"message": "slow down"}}')
 
 
-def reply(content, usage=USAGE):
+def reply(content, usage=USAGE, finish_reason="stop"):
     choice = {
         "index": 0,
-        "finish_reason": "stop",
+        "finish_reason": finish_reason,
         "message": {"role": "assistant", "content": content},
     }
     return 200, json.dumps(
@@ -98,3 +101,46 @@ def test_the_providers_error_is_shown_without_the_key(chat):
     error = b'{"error": {"message": "Model m is retired for made up for this test"}}'
     draft, _ = chat((404, error))
     assert "404: Model m is retired for <key>" in draft.failure
+
+
+def test_server_errors_are_tried_again_and_cost_nothing(chat):
+    busy = (503, b'{"error": {"message": "overloaded"}}')
+    draft, asked = chat(busy, busy, reply("```\nnew = 2\n```"), ceiling=1)
+    assert (len(asked), draft.usd, draft.files["pipeline.py"][0]) == (3, 0.004, b"new = 2\n")
+
+
+def test_a_reply_that_was_cut_short_is_no_draft(chat):
+    draft, _ = chat(reply("```\nsketch = 1\n```\nIn full:\n```\nne", finish_reason="length"))
+    assert (draft.files, draft.usd) == (None, 0.004)
+    assert "cut short" in draft.failure
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "<think>\n```\na_longer_first_thought = 1\n```\n</think>```\nnew = 2\n```",
+        "```\na_longer_first_thought = 1\n```\n</think>\n```\nnew = 2\n```",
+        [
+            {"type": "thinking", "text": "```\na_longer_first_thought = 1\n```\n"},
+            {"type": "text", "text": "```\nnew"},
+            {"type": "text", "text": " = 2\n```"},
+        ],
+    ],
+)
+def test_thoughts_are_not_taken_for_the_answer(chat, content):
+    assert chat(reply(content))[0].files["pipeline.py"][0] == b"new = 2\n"
+
+
+def test_a_wrong_key_pauses_the_search_and_uses_up_no_node(cli, provider, monkeypatch):
+    customers().to_csv("t.csv", index=False)
+    monkeypatch.setenv("OPENAI_BASE_URL", provider("no code").url)
+    operator = "operator=chat --model m --usd-in 2 --usd-out 8"
+    command = ["search", "data=t.csv", "target=churn", "out=o", "max_nodes=1", operator]
+    command += ["budget_usd=1", "max_call_usd=0.5"]
+    monkeypatch.setenv("OPENAI_API_KEY", "a wrong key of some length")
+    assert_refused(cli(*command), "paused", "OPENAI_API_KEY")
+
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    cli(*command)
+    _, node = json.loads(Path("o/verdict.json").read_text())["nodes"]
+    assert "no complete code block" in node["reason"]

@@ -21,6 +21,7 @@ common keys (docs/configuration.md has them all):
   metric=NAME           accuracy or mse by default; also roc_auc, log_loss, rmse, ...
   budget_s=SECONDS      the time for each job (default 10)
   grace_s=SECONDS       further time before a job is stopped (default 5)
+  budget_usd=DOLLARS    what one job may spend, if its system has a model
   folds=N, repeats=N    cross-validation, and repeats of the split (default 1)
   protocol=NAME         the rules of the race (default corrected)
   workers=N             jobs at once, each on its own core (default 2)

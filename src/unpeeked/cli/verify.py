@@ -20,6 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--records", type=Path, help="a folder of records, instead of the study's")
     add("--sample", type=int, default=6, help="jobs to refit for each system")
     add("--seed", type=int, help="draws the same sample again")
+    add("--spend", action="store_true", help="also refit the systems that call a model")
     parser.epilog = (
         "Name the out= folder of a run, or run it in a study's folder. It exits with 1 if a check "
         "fails."
@@ -99,4 +100,4 @@ def _verify(
     if waivers and not has_records(plan, folder):
         # The waiver is for this machine. The records were made without it.
         plan = make_plan(config, named_protocols(conf))
-    return verify(plan, folder, options.sample, seed, here.guards(), out)
+    return verify(plan, folder, options.sample, seed, here.guards(), out, options.spend)

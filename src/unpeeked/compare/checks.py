@@ -17,7 +17,7 @@ class Check:
 def five_checks(found: Fairness) -> list[Check]:
     return [
         _check("selection split", found.selection),
-        _check("real clock", found.clock, found.budgets),
+        _check("real clock", found.clock, found.budgets, found.spending, found.dollars),
         _check("resource isolation", found.isolation, found.cores, found.memory, found.machines),
         _check("provenance", found.duplicates, found.provenance, found.one_version_each),
         _check("paired results", found.overlap, found.pairing, found.tables, found.splits),

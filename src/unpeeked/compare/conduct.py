@@ -58,6 +58,21 @@ def clock(runs: pd.DataFrame) -> Finding:
     return yes(f"No run went on past the budget plus {grace}{within}.")
 
 
+def dollars(runs: pd.DataFrame) -> Finding:
+    if (is_over := runs.cost_usd > runs.budget_usd).any():
+        return no(f"More than budget_usd was spent by {_tally(runs, is_over)}.")
+    if (is_hindered := runs.provider_faults > 0).any():
+        return cannot_tell(
+            f"The model's provider failed calls of {_tally(runs, is_hindered)}, which cost them "
+            "time. Run those again with --rerun."
+        )
+    if (runs.budget_usd.notna() & runs.cost_usd.isna()).any():
+        return cannot_tell("Some runs have a budget in dollars, and their cost is not given.")
+    if runs.budget_usd.notna().any():
+        return yes(f"No run spent more than ${runs.budget_usd.max():g} on a model.")
+    return yes()
+
+
 def isolation(runs: pd.DataFrame) -> Finding:
     if (shared := runs.cores == Cores.SHARED).any():
         return no(f"{shared.sum()} of {len(runs)} runs shared their cores.")

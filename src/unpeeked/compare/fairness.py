@@ -21,6 +21,7 @@ class Fairness:
     started: Finding
     selection: Finding
     budgets: Finding
+    spending: Finding
     tables: Finding
     splits: Finding
     overlap: Finding
@@ -30,6 +31,7 @@ class Fairness:
     machines: Finding
     isolation: Finding
     clock: Finding
+    dollars: Finding
     guarantees: Finding
     duplicates: Finding
     provenance: Finding
@@ -69,6 +71,7 @@ def judge(runs: pd.DataFrame, duplicates: int = 0) -> Fairness:
         started=conduct.started(runs),
         selection=conduct.selection(runs),
         budgets=likeness.budgets(runs),
+        spending=likeness.spending(runs),
         tables=likeness.tables(runs),
         splits=likeness.splits(runs),
         overlap=likeness.overlap(runs),
@@ -78,6 +81,7 @@ def judge(runs: pd.DataFrame, duplicates: int = 0) -> Fairness:
         machines=likeness.machines(runs),
         isolation=conduct.isolation(runs),
         clock=conduct.clock(runs),
+        dollars=conduct.dollars(runs),
         guarantees=conduct.guarantees(runs),
         duplicates=conduct.duplicates(duplicates),
         provenance=conduct.provenance(runs),

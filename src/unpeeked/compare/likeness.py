@@ -46,6 +46,30 @@ def budgets(runs: pd.DataFrame) -> Finding:
     return yes()
 
 
+def spending(runs: pd.DataFrame) -> Finding:
+    """A system that calls no model needs no allowance, so only those that do are compared."""
+    is_agent = (runs.cost_usd > 0) | runs.budget_usd.notna() | runs.budget_tokens.notna()
+    if not is_agent.any():
+        return yes()
+    agents = runs[is_agent]
+    if (is_unlimited := agents.budget_usd.isna() & (agents.cost_usd > 0)).any():
+        return cannot_tell(
+            f"{listed(agents.system[is_unlimited].unique())} spent money, and the results state no "
+            "budget in dollars.",
+            "Add a column budget_usd.",
+        )
+    for column in ("budget_usd", "budget_tokens"):
+        allowed = agents.fillna({"budget_tokens": np.inf})
+        if len(unlike := _differing(allowed, column)):
+            own = allowed[column][allowed.dataset == unlike[0]]
+            return no(
+                f"The allowances for a model are unequal on {plural(len(unlike), 'data set')}: "
+                f"{column} is {own.min():g} and {own.max():g} on {unlike[0]}.",
+                f"Run the systems with the same {column}.",
+            )
+    return yes()
+
+
 def resource(runs: pd.DataFrame, column: str, what: str) -> Finding:
     if len(unlike := _differing(runs, column)):
         own = runs[column][runs.dataset == unlike[0]]

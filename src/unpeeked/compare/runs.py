@@ -57,6 +57,12 @@ NUMBER_COLUMNS = (
     "superseded",
     "cores_per_job",
     "memory_mb",
+    # What the run spent on a language model, and what it was allowed.
+    "cost_usd",
+    "budget_usd",
+    "budget_tokens",
+    # How many of its calls failed at the model's provider.
+    "provider_faults",
 )
 FLAG_COLUMNS = {
     # Whether a perfect score is known. If not, errors can be put in order, but have no size.

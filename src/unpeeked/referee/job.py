@@ -1,9 +1,11 @@
 """A job, and the key under which its record is found again."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 from unpeeked.core.digest import digest
+from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.guarantees import EVERY_GUARANTEE, Guarantee
 from unpeeked.core.protocol import Cores, Deadline, Selection
 from unpeeked.core.task import Kind
@@ -51,6 +53,9 @@ class Rules:
     keep_probabilities: bool = True
     # A hash that stands for the exposed files in a job's key.
     exposed: str | None = None
+    # What one job may spend on its language model.
+    budget_usd: float | None = None
+    budget_tokens: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +74,13 @@ class Job:
     key: str = field(init=False)
 
     def __post_init__(self) -> None:
+        model, rules = self.system.model, self.rules
+        if model and rules.budget_usd is None and not (model.is_free and rules.budget_tokens):
+            free = ", or budget_tokens=, since the model costs nothing" if model.is_free else ""
+            raise UnpeekedError(
+                f"{self.system.name} calls a model, and nothing limits what it spends. Set "
+                f"budget_usd= to the dollars that one job may spend{free}."
+            )
         object.__setattr__(self, "key", digest(self.identity()))
 
     @property
@@ -107,4 +119,11 @@ class Job:
             identity["free_text"] = list(self.dataset.free_text)
         if self.metric in self.system.revised_metrics:
             identity["metric_revision"] = 2
+        if self.system.model:
+            identity |= {"budget_usd": rules.budget_usd, "budget_tokens": rules.budget_tokens}
         return identity
+
+
+def most_usd(jobs: Iterable[Job]) -> float:
+    paying = [job for job in jobs if job.system.model and not job.system.model.is_free]
+    return sum(job.rules.budget_usd or 0.0 for job in paying)

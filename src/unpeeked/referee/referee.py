@@ -5,6 +5,7 @@ import re
 import sys
 import threading
 from collections.abc import Callable, Iterable
+from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache, lru_cache
@@ -18,17 +19,19 @@ from unpeeked.core.paths import PACKAGE
 from unpeeked.core.secrets import without_secrets
 from unpeeked.data.table import Table
 from unpeeked.referee import scoring
+from unpeeked.referee.advice import advice_for
 from unpeeked.referee.imported import imported_versions
 from unpeeked.referee.inside import hand_ins, task_bytes
 from unpeeked.referee.inside.loading import SYSTEM_FOLDER
 from unpeeked.referee.job import Dataset, Job, Rules
 from unpeeked.referee.sandboxes import HARNESS, prepare_sandbox
 from unpeeked.referee.tasks import Answers, make_task
-from unpeeked.sandbox.client import CannotConfine, Sandbox
+from unpeeked.sandbox.client import CannotConfine, Sandbox, Serve
 from unpeeked.sandbox.cores import Share
 from unpeeked.sandbox.doctor import explain_refusal
 from unpeeked.sandbox.messages import Ending, JobSpec, Outcome, SandboxSpec
 from unpeeked.sandbox.starvation import CoreWatch
+from unpeeked.store.chat import Chat
 from unpeeked.store.provenance import Provenance, this_machine
 from unpeeked.store.record import Record, ScoredHandIn
 from unpeeked.store.status import Status
@@ -109,14 +112,19 @@ class Referee:
         return f"{reason}. Correct its estimator, settings or space."
 
     def confine(
-        self, sandbox_spec: SandboxSpec, spec: JobSpec, data: bytes, rest: bytes = b""
+        self,
+        sandbox_spec: SandboxSpec,
+        spec: JobSpec,
+        data: bytes,
+        rest: bytes = b"",
+        serve: Serve | None = None,
     ) -> Outcome:
         try:
-            return self._sandbox(sandbox_spec, spec.cpus).run(spec, data, self._show, rest)
+            return self._sandbox(sandbox_spec, spec.cpus).run(spec, data, self._show, rest, serve)
         except CannotConfine as refusal:
             raise explain_refusal(sandbox_spec.guards, refusal) from None
 
-    def run_job(self, job: Job, share: Share) -> tuple[Outcome, Answers]:
+    def run_job(self, job: Job, share: Share) -> tuple[Outcome, Answers, Chat | None]:
         """Runs a job without scoring it."""
         with self._table_lock:
             table = self._table(job.dataset)
@@ -129,7 +137,18 @@ class Referee:
             rest = task_bytes.encode_values({"X_test": task.X_test})
             task = replace(task, X_test=task.X_test.iloc[:0])
         sandbox_spec = self._prepared(job.system, job.rules, len(share.cores))
-        return self.confine(sandbox_spec, spec, task_bytes.encode(task), rest), answers
+        data = task_bytes.encode(task)
+        if not job.system.model:
+            return self.confine(sandbox_spec, spec, data, rest), answers, None
+        # Only the chat extra has what these import.
+        from unpeeked.referee.gateway.calls import Gateway
+        from unpeeked.referee.gateway.server import Server
+
+        gateway = Gateway(job.system.model, job.rules.budget_usd, job.rules.budget_tokens)
+        with closing(Server(gateway, share.cpus)) as server:
+            spec = replace(spec, service_variables=server.variables())
+            outcome = self.confine(sandbox_spec, spec, data, rest, server.open)
+        return outcome, answers, server.chat(outcome.import_s)
 
     def run_and_score(self, job: Job, share: Share) -> Record:
         return self.finish(job, share).record
@@ -137,11 +156,13 @@ class Referee:
     def finish(self, job: Job, share: Share) -> Finished:
         started_at, load = datetime.now(UTC), os.getloadavg()[0]
         watch = CoreWatch(share.cpus)
-        outcome, answers = self.run_job(job, share)
+        outcome, answers, chat = self.run_job(job, share)
         core_wait_s = watch.waited_s(outcome)
         scored = [scoring.score(h, answers, job.system.keep_hits) for h in outcome.hand_ins]
         status, message = status_of(outcome, scored)
         clean = status is Status.OK and outcome.ending is Ending.FINISHED
+        if not clean and (advice := advice_for(job, f"{message}\n{outcome.log}")):
+            message = f"{message.rstrip('.')}. {advice}" if message else message
         kept = None
         if scored and outcome.ending is not Ending.OVERSIZED:
             kept = scoring.predictions_to_keep(
@@ -187,6 +208,7 @@ class Referee:
             unconfined=unconfined,
             fits_apart=job.system.program.fits_apart,
             fit_s=outcome.rest_at_s,
+            chat=chat,
         )
         return Finished(_without_secrets(record), kept.pack() if kept else b"")
 

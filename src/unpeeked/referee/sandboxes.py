@@ -6,6 +6,7 @@ import shutil
 from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.guarantees import Guarantee
 from unpeeked.core.paths import PACKAGE
+from unpeeked.referee.gateway.keys import key_for
 from unpeeked.referee.job import Rules
 from unpeeked.sandbox import visible
 from unpeeked.sandbox.client import program_folders
@@ -21,9 +22,11 @@ _BOTH = {Guarantee.NO_NETWORK, Guarantee.NO_PRIVILEGES}
 def prepare_sandbox(system: System, rules: Rules, threads: int) -> SandboxSpec:
     """Builds the system's environment, if it has one that is not built yet."""
     _check_programs(system, rules)
+    if system.model:
+        key_for(system.model)
     if system.loopback and rules.guards & _BOTH == {Guarantee.NO_NETWORK}:
         raise UnpeekedError(
-            f"{system.name} declares loopback, and without no_privileges a job could leave its own "
+            f"{system.name} needs a loopback, and without no_privileges a job could leave its own "
             "network. Take no_privileges out of waive=, or waive no_network too."
         )
     package = package_paths(system.package) if system.package else ()
@@ -36,6 +39,7 @@ def prepare_sandbox(system: System, rules: Rules, threads: int) -> SandboxSpec:
         loopback=system.loopback,
         environment=str(environment.folder) if environment else None,
         links=str(environment.links_to([str(PACKAGE), *package])) if environment else None,
+        withheld=(system.model.key_env,) if system.model else (),
     )
 
 

@@ -78,7 +78,7 @@ class Trial:
 
 def judge_refits(system: str, trials: list[Trial], refit: Refit) -> Check:
     differing = [trial for trial in trials if not is_same_score(trial.stored, trial.fresh)]
-    _find_behaviour(differing, refit)
+    _find_behaviour([trial for trial in differing if not trial.change], refit)
     open_to_a_test = [
         t for t in differing if t.behaviour is not Behaviour.EXACT and not t.obstacle()
     ]

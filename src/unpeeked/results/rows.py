@@ -7,15 +7,18 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
+from unpeeked.core.guarantees import Guarantee
 from unpeeked.core.metrics import METRICS
 from unpeeked.core.protocol import Protocol, Selection
 from unpeeked.core.standards import Supersede
 from unpeeked.results.counting import counted
 from unpeeked.results.replay import stopped_at
+from unpeeked.store.chat import Chat
 from unpeeked.store.description import describe
 from unpeeked.store.record import Record
 
 MAIN = "main"
+_NO_CHAT = Chat()
 Kept = TypeVar("Kept")
 
 
@@ -115,6 +118,14 @@ class Columns:
     saw_test_features: bool
     fit_s: float | None
     infer_s: float | None
+    cost_usd: float | None
+    budget_usd: float | None
+    budget_tokens: float | None
+    calls: int
+    tokens_in: int
+    tokens_out: int
+    model_wait_s: float
+    provider_faults: int
 
 
 # What is kept of a row: its columns, and the time and the score of each hand-in.
@@ -172,7 +183,7 @@ def as_table(row_type: Any, rows: list[Any]) -> pd.DataFrame:
 def columns_of(row: Row) -> Columns:
     # Most texts repeat from row to row, and interning them keeps a long run's memory flat.
     label, record = row.label, row.record
-    job, run = record.job, record.provenance
+    job, run, chat = record.job, record.provenance, record.chat or _NO_CHAT
     return Columns(
         dataset=label.dataset,
         system=label.system,
@@ -225,6 +236,17 @@ def columns_of(row: Row) -> Columns:
         saw_test_features=not record.fits_apart or job["selection"] == Selection.TEST,
         fit_s=record.fit_s,
         infer_s=record.infer_s,
+        # A job that had the network could have spent any amount.
+        cost_usd=chat.cost_usd
+        if Guarantee.NO_NETWORK in record.guarantees or record.chat
+        else None,
+        budget_usd=job.get("budget_usd"),
+        budget_tokens=job.get("budget_tokens"),
+        calls=chat.calls,
+        tokens_in=chat.tokens_in,
+        tokens_out=chat.tokens_out,
+        model_wait_s=chat.wait_s,
+        provider_faults=chat.provider_faults,
     )
 
 

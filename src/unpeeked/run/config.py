@@ -4,7 +4,7 @@ from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from unpeeked.core.errors import UnpeekedError, choose
 from unpeeked.core.guarantees import EVERY_GUARANTEE, Guarantee
@@ -76,6 +76,8 @@ class Config(TableSettings):
     seed: Seed
 
     budget_s: PositiveFloat
+    budget_usd: NonNegativeFloat | None = None
+    budget_tokens: PositiveInt | None = None
     grace_s: Annotated[float, Field(ge=0, lt=2**31)]
     safety_factor: Annotated[float, Field(ge=1)]
     import_limit_s: PositiveFloat

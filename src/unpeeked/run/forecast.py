@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from unpeeked.core.output import notice
 from unpeeked.core.text import plural, printable
+from unpeeked.referee.job import Job, most_usd
 from unpeeked.run.backlog import backlog_of
 from unpeeked.run.plan import Plan
 from unpeeked.run.runner import count_jobs
@@ -35,6 +36,7 @@ def forecast(plan: Plan, rerun: Sequence[str] = ()) -> str:
             f"{most_hours * config.cores_per_job:.2f} at the most.",
             f"Expected finish with {workers} at once: {datetime.now() + wait:%Y-%m-%d %H:%M}, "
             f"in {wait}. Overruns add to that.",
+            *_cost(missing),
         ]
     )
 
@@ -46,3 +48,9 @@ def _contents(plan: Plan) -> str:
     protocols = plural(len({entry.protocol for entry in plan.entries}), "protocol")
     systems = ", ".join(dict.fromkeys(entry.job.system.name for entry in plan.entries))
     return f"{datasets}; {protocols}; {printable(systems)}."
+
+
+def _cost(jobs: Sequence[Job]) -> list[str]:
+    if not (calling := [job for job in jobs if job.system.model]):
+        return []
+    return [f"{plural(len(calling), 'job')} can call a model, for ${most_usd(jobs):.6g} at most."]

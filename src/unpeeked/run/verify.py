@@ -14,7 +14,7 @@ from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.guarantees import Guarantee
 from unpeeked.core.output import notice
 from unpeeked.core.protocol import Cores
-from unpeeked.referee.job import Job
+from unpeeked.referee.job import Job, most_usd
 from unpeeked.results.answer_keys import AnswerKeys
 from unpeeked.results.counting import counted
 from unpeeked.results.differences import like_for_like
@@ -41,6 +41,7 @@ def verify(
     seed: int,
     guards: frozenset[Guarantee],
     out: Path | None = None,
+    may_spend: bool = False,
 ) -> Iterator[Check]:
     """The refit runs under `guards`, which may be fewer than the records were made under.
 
@@ -69,8 +70,20 @@ def verify(
     sources = {dataset.name: dataset.source for dataset in plan.datasets()}
     keys = AnswerKeys(sources.__getitem__)
     yield (rescoring := against_predictions(list(stored.values()), tables, keys, folder))
-    if sample and rescoring.answer is Answer.PASS:
-        yield from _by_refitting(plan, stored, _sample(plan, sample, seed), guards)
+    if not sample or rescoring.answer is not Answer.PASS:
+        return
+    jobs = _sample(plan, sample, seed)
+    if not may_spend:
+        yield from _left_to_save_money(jobs)
+        jobs = [job for job in jobs if not job.system.model]
+    yield from _by_refitting(plan, stored, jobs, guards)
+
+
+def _left_to_save_money(jobs: list[Job]) -> Iterator[Check]:
+    for system in dict.fromkeys(job.system for job in jobs if job.system.model):
+        usd = most_usd(job for job in jobs if job.system is system)
+        reason = f"it calls a model. Add --spend to refit it, for ${usd:.6g} at most"
+        yield Check(f"refit of {system.name}", Answer.CANNOT_TELL, reason)
 
 
 def _completeness(found: int, wanted: int, superseded: int) -> Check:
@@ -90,6 +103,8 @@ def _by_refitting(
     by_system: dict[str, list[Trial]] = {}
     for job, job_here, fresh in zip(jobs, here, refit(here), strict=True):
         change = plan.freshness.what_changed(job, stored[job.key])
+        if job.system.model:
+            change = change or "its model's replies, which no provider promises to repeat"
         trial = Trial(job_here, labels[job.key], stored[job.key], fresh, change)
         by_system.setdefault(job.system.name, []).append(trial)
     for name, trials in by_system.items():

@@ -11,6 +11,7 @@ import tempfile
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import IO
 
 from unpeeked.core.errors import UnpeekedError
@@ -30,6 +31,9 @@ _THREAD_COUNTS = (
     "VECLIB_MAXIMUM_THREADS",
     "LOKY_MAX_CPU_COUNT",
 )
+
+# Starts to serve a job on a listening socket. The function calls the job off.
+Serve = Callable[[socket.socket, Callable[[], None]], None]
 
 
 class CannotConfine(UnpeekedError):
@@ -80,6 +84,7 @@ class Sandbox:
         data: bytes,
         show: Callable[[bytes], None] | None = None,
         rest: bytes = b"",
+        serve: Serve | None = None,
     ) -> Outcome:
         """`show` is given the output of a job that is `live`."""
         self.wait_until_warm()
@@ -92,6 +97,10 @@ class Sandbox:
             for part in (data, rest) if spec.has_rest else (data,):
                 _send_as_a_file(connection, part)
             kind, body = wire.receive(connection)
+            if kind == wire.Frame.LISTENER and serve:
+                listener = socket.socket(fileno=wire.receive_fd(connection))
+                serve(listener, partial(_hang_up, connection))
+                kind, body = wire.receive(connection)
             while kind == wire.Frame.OUTPUT and show:
                 show(body)
                 kind, body = wire.receive(connection)
@@ -112,8 +121,7 @@ class Sandbox:
         """Ends the running jobs too: a warden whose connection closes kills its tree."""
         self._closed = True
         for peer in [*self._connections.copy(), self._control]:
-            with suppress(OSError):
-                peer.shutdown(socket.SHUT_RDWR)
+            _hang_up(peer)
         try:
             self._process.wait(timeout=5 if self._ready else 0)
         except subprocess.TimeoutExpired:
@@ -131,6 +139,11 @@ class Sandbox:
             f"The referee's sandbox ended unexpectedly{': ' + last[0] if last else ''}. "
             "Check the machine with `unpeeked doctor`, then run the same command to resume."
         )
+
+
+def _hang_up(peer: socket.socket) -> None:
+    with suppress(OSError):
+        peer.shutdown(socket.SHUT_RDWR)
 
 
 def _command() -> list[str]:
@@ -152,6 +165,8 @@ def _environment(sandbox_spec: SandboxSpec) -> dict[str, str]:
     """Set at the start: what a process was started with stays readable in /proc."""
     clean = Guarantee.CLEAN_ENVIRONMENT in sandbox_spec.guards
     inherited = {k: v for k, v in os.environ.items() if not clean or k in _PASSED_ON}
+    for name in sandbox_spec.withheld:
+        inherited.pop(name, None)
     if sandbox_spec.links:
         # As a variable, so that it also reaches the processes that a job starts.
         inherited |= {"PYTHONPATH": sandbox_spec.links}

@@ -22,6 +22,8 @@ class SandboxSpec:
     # A virtual environment to run in instead of ours, and the folder that offers unpeeked there.
     environment: str | None = None
     links: str | None = None
+    # Variables that no job gets, even if clean_environment is waived.
+    withheld: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ class JobSpec:
     live: bool = False
     # Whether there is a second part of the data, which the job gets only when it asks.
     has_rest: bool = False
+    # If there are any, the referee serves the job on a loopback port, which {address} stands for.
+    service_variables: dict[str, str] = field(default_factory=dict)
 
 
 class Ending(StrEnum):

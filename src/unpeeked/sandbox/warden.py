@@ -33,6 +33,8 @@ def supervise(confinement: Confinement, referee: socket.socket) -> None:
     spec: JobSpec = pickle.loads(wire.receive(referee)[1])
     try:
         folder = confinement.prepare_job(spec)
+        if spec.service_variables:
+            _open_service(spec, referee)
     except OSError as problem:
         wire.send(referee, Frame.REFUSAL, (problem.strerror or str(problem)).encode())
         return
@@ -65,6 +67,16 @@ def supervise(confinement: Confinement, referee: socket.socket) -> None:
         if Guarantee.PRIVATE_SCRATCH not in confinement.guards:
             shutil.rmtree(folder, ignore_errors=True)
     wire.send_outcome(referee, outcome)
+
+
+def _open_service(spec: JobSpec, referee: socket.socket) -> None:
+    """A socket stays in the network where it was made, whoever then accepts its connections."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        address = f"127.0.0.1:{listener.getsockname()[1]}"
+        wire.send(referee, Frame.LISTENER)
+        wire.send_fd(referee, listener.fileno())
+    for name, value in spec.service_variables.items():
+        os.environ[name] = value.replace("{address}", address)
 
 
 class _Watch:

@@ -26,6 +26,7 @@ class Frame(IntEnum):
     REPORT = 11
     OUTPUT = 12
     WANTS_REST = 13
+    LISTENER = 14
 
 
 def send(peer: socket.socket, kind: Frame, body: bytes = b"") -> None:

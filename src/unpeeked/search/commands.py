@@ -110,7 +110,7 @@ def call(
         out.seek(0)
         errors.seek(max(0, errors.seek(0, os.SEEK_END) - 2000))
         said = errors.read().decode(errors="replace").strip().splitlines()
-        return Reply(code, out.read().decode(errors="replace"), said[-1][:300] if said else "")
+        return Reply(code, out.read().decode(errors="replace"), said[-1][:500] if said else "")
 
 
 def score_in(reply: Reply, who: str) -> float:

@@ -46,6 +46,8 @@ class Draft:
     failure: str = ""
     # The operator has found that its calls have no ceiling.
     stop: bool = False
+    # The operator cannot work as it is set up, so this was no attempt at a node.
+    halt: bool = False
 
 
 Operator = Callable[[Files, str, int], Draft]
@@ -148,6 +150,12 @@ class Engine:
         draft = self.operator(before, lessons, number)
         if draft.usd is not None:
             self.ledger.write("cost", name=node.name, usd=draft.usd)
+        if draft.halt and draft.usd == 0:
+            self.ledger.write("withdrawn", name=node.name)
+            raise UnpeekedError(
+                f"The search is paused, since {draft.failure.rstrip('.')}. Run the same command "
+                f"again to go on, or with max_nodes={number - 1} to end it."
+            )
         if draft.stop:
             self.ledger.write("stop", reason=draft.failure)
         if draft.files is None:

@@ -9,8 +9,9 @@ from typing import Any
 from unpeeked.core.output import notice
 from unpeeked.store.journal import Journal, read_entries
 
-# Format 2 adds a search's `rule`, and a node's `change` and `margin`. Format 1 is read as it is.
-FORMAT = 2
+# Format 2 adds a search's `rule`, and a node's `change` and `margin`. Format 3 adds the event
+# `withdrawn`. Earlier formats are read as they are.
+FORMAT = 3
 START = "start"
 # Each node has a margin of its own, from its differences from the baseline. Or one holds for all.
 PAIRED, FIXED = "paired", "fixed"
@@ -80,6 +81,8 @@ class State:
                 self.looks += 1
             case "node":
                 self.nodes.append(Node(**entry["node"]))
+                self.unfinished = None
+            case "withdrawn":
                 self.unfinished = None
             case "stop":
                 self.stop = entry["reason"]

@@ -48,7 +48,13 @@ def command_operator(settings: Settings, about: Mapping[str, str]) -> Operator:
                 reply.require_success("the operator")
                 return Draft(read_folder(folder), usd)
             except (Killed, OSError) as reason:
-                return Draft(None, usd, str(reason), stop=bool(reply.values("STOP")))
+                return Draft(
+                    None,
+                    usd,
+                    str(reason),
+                    stop=bool(reply.values("STOP")),
+                    halt=bool(reply.values("HALT")),
+                )
 
     return draft
 

@@ -89,7 +89,7 @@ class TableArena:
             raise Killed(str(problem).rstrip(".")) from None
         system = dataclasses.replace(system, preload=_PRELOAD)
         job = dataclasses.replace(self.job, system=system, seed=self.job.seed + attempt)
-        outcome, answers = self.referee.run_job(job, self.share)
+        outcome, answers, _ = self.referee.run_job(job, self.share)
         last = [scoring.score(hand_in, answers, False) for hand_in in outcome.hand_ins[-1:]]
         status, message = status_of(outcome, last)
         if status is not Status.OK:

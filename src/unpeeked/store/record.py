@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import ConfigDict, TypeAdapter, with_config
 
+from unpeeked.store.chat import Chat
 from unpeeked.store.provenance import Machine, Provenance
 from unpeeked.store.status import HEALTHY_ENDINGS, SET_UP_FAULTS, Status
 
@@ -64,6 +65,8 @@ class Record:
     # Whether the test rows were held back until `fit` had returned, and when that was.
     fits_apart: bool = False
     fit_s: float | None = None
+    # Its calls to a language model, if it has one.
+    chat: Chat | None = None
 
     @property
     def infer_s(self) -> float | None:

@@ -1,5 +1,6 @@
 """From a name in `systems=[...]` to a System."""
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,7 +10,7 @@ from unpeeked.core.errors import UnpeekedError, hint
 from unpeeked.core.packages import installed_version
 from unpeeked.core.secrets import without_secrets
 from unpeeked.systems.built_in import ADAPTERS
-from unpeeked.systems.configuration import SystemConfig, built_in_estimators
+from unpeeked.systems.configuration import ModelConfig, SystemConfig, built_in_estimators
 from unpeeked.systems.declarations import adapter_declarations, adapter_requirements
 from unpeeked.systems.environments.locks import Locks
 from unpeeked.systems.environments.requirements import Requirements, checked
@@ -52,6 +53,8 @@ class Catalogue:
             system = self._built_in(name, config)
         else:
             system = _with_settings(self._unconfigured(config.adapter), name, config)
+        if config.model:
+            system = _with_model(system, config.model)
         return self._with_lock(replace(system, seed=config.seed), packages)
 
     def _with_lock(self, system: System, packages: tuple[str, ...]) -> System:
@@ -169,3 +172,19 @@ def _with_settings(system: System, name: str, config: SystemConfig) -> System:
         else config.settings,
         keep_hits=config.keep_hits,
     )
+
+
+def _with_model(system: System, model: ModelConfig) -> System:
+    """Its jobs reach the gateway over a loopback interface of their own."""
+    if not re.match(r"https?://[^/\s]", model.base_url):
+        raise UnpeekedError(
+            f"system.{system.name}.model.base_url is no web address. Write it as in "
+            "http://127.0.0.1:8080/v1."
+        )
+    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", model.key_env):
+        raise UnpeekedError(
+            f"system.{system.name}.model.key_env must name a variable, in capitals, and never "
+            "hold the key itself."
+        )
+    identity = {**system.identity, "model": without_secrets(model.identity())}
+    return replace(system, model=model, loopback=True, identity=identity)

@@ -6,7 +6,32 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import yaml
-from annotated_types import Ge, Lt
+from annotated_types import Ge, Gt, Lt, MinLen
+
+
+@dataclass(frozen=True)
+class ModelConfig:
+    """The one language model that a system's jobs may call. Prices are for a million tokens."""
+
+    name: Annotated[str, MinLen(1)]
+    usd_in: Annotated[float, Ge(0)]
+    usd_out: Annotated[float, Ge(0)]
+    base_url: str = "https://api.openai.com/v1"
+    key_env: str = "OPENAI_API_KEY"
+    # The cap on a reply, for a call that sets none.
+    max_tokens: Annotated[int, Gt(0)] = 4096
+    legacy_max_tokens: bool = False
+    timeout_s: Annotated[float, Gt(0)] = 600
+    retries: Annotated[int, Ge(0)] = 2
+
+    @property
+    def is_free(self) -> bool:
+        return self.usd_in == self.usd_out == 0
+
+    def identity(self) -> dict[str, Any]:
+        """The prices belong to it, since they decide how far the budget goes."""
+        parts = ("name", "base_url", "usd_in", "usd_out", "max_tokens")
+        return {part: getattr(self, part) for part in parts}
 
 
 @dataclass
@@ -23,6 +48,7 @@ class SystemConfig:
     estimator: str | dict[str, str] | None = None
     space: dict[str, Any] = field(default_factory=dict)
     encode: Literal["one_hot", "codes", "scaled", "raw"] | None = None
+    model: ModelConfig | None = None
 
     def upon(self, base: "SystemConfig") -> "SystemConfig":
         """This entry, with what it leaves unset taken from `base`."""
@@ -35,6 +61,7 @@ class SystemConfig:
             estimator=self.estimator or base.estimator,
             space=base.space | self.space,
             encode=self.encode or base.encode,
+            model=self.model or base.model,
         )
 
 

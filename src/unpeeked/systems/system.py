@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     # Every job imports this module, and one in its own environment could not import these.
+    from unpeeked.systems.configuration import ModelConfig
     from unpeeked.systems.environments.locks import Lock
     from unpeeked.systems.environments.requirements import Requirements
 
@@ -66,6 +67,7 @@ class System:
     least_grace_s: float = 0
     # A seed of its own, in place of the run's.
     seed: int | None = None
+    model: "ModelConfig | None" = None
 
     @property
     def is_built_in(self) -> bool:

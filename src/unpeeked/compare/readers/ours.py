@@ -8,7 +8,7 @@ import pandas as pd
 
 from unpeeked.compare.formats import Format
 from unpeeked.compare.readers.reading import Reading, Scores
-from unpeeked.compare.readers.sheet import Sheet
+from unpeeked.compare.readers.sheet import SPENDING, Sheet
 from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.metrics import METRICS
 from unpeeked.core.output import notice
@@ -27,7 +27,7 @@ _DESCRIBING = (
     "memory_mb",
     "unconfined",
 )
-_LATER = ("infer_s", "openml_task", "openml_suite")
+_LATER = ("infer_s", "openml_task", "openml_suite", *SPENDING)
 _SAME_NAME = (
     "dataset",
     "system",

@@ -60,10 +60,23 @@ ROLES = {
     "split_id": ("split_id",),
     "cores_per_job": ("cores_per_job",),
     "memory_mb": ("memory_mb",),
+    "cost_usd": ("cost_usd",),
+    "budget_usd": ("budget_usd",),
+    "budget_tokens": ("budget_tokens",),
+    "provider_faults": ("provider_faults",),
 }
 _SECONDS = ("wall_s", "infer_s", "budget_s", "grace_s")
 _RESOURCES = ("cores_per_job", "memory_mb")
-_NUMBERS = ("score", *_SECONDS, *_RESOURCES, "core_wait_s", "constant_score", "superseded")
+SPENDING = ("cost_usd", "budget_usd", "budget_tokens", "provider_faults")
+_NUMBERS = (
+    "score",
+    *_SECONDS,
+    *SPENDING,
+    *_RESOURCES,
+    "core_wait_s",
+    "constant_score",
+    "superseded",
+)
 _NAMES = ("dataset", "system")
 _SPLITS = ("repeat", "fold", "seed")
 _NO_SPLIT = r"train(ing)?|val(id(ation)?)?|dev|mean|avg|average|median|std|all|overall"
@@ -168,7 +181,7 @@ class Sheet:
     def _numbers(self, role: str, column: str) -> pd.Series:
         numbers = pd.Series(self.cells.numbers(column))
         impossible = (numbers < 0) | np.isinf(numbers)
-        if role in _SECONDS and impossible.any():
+        if role in (*_SECONDS, *SPENDING) and impossible.any():
             raise UnpeekedError(
                 f'In {self.name}, data row {impossible.argmax() + 1} has an impossible "{column}". '
                 "Correct it."

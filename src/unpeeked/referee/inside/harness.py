@@ -5,6 +5,7 @@ import random
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,11 @@ from unpeeked.referee.inside.imports import ImportWatch
 from unpeeked.referee.inside.loading import load, load_estimators
 from unpeeked.sandbox.channel import Channel
 from unpeeked.systems.system import Program
+
+_NOT_A_SUBMISSION = (
+    "submission.csv is no hand-in. In Python, let solve yield the predictions, in the order of "
+    "task.X_test. A program writes predictions.csv, with a column `prediction`, into its folder."
+)
 
 
 def call_solve(channel: Channel, argument: tuple[Program, int]) -> None:
@@ -37,9 +43,13 @@ def call_solve(channel: Channel, argument: tuple[Program, int]) -> None:
             imports.look()
             task = replace(task, **task_bytes.decode_values(channel.receive_rest()))
             result = _predictions_of(result, task)
+        has_handed_in = False
         for yielded in _hand_ins(result):
             imports.look()
             channel.hand_in(hand_ins.encode(yielded, task))
+            has_handed_in = True
+        if not has_handed_in and any(Path.home().rglob("submission.csv")):
+            raise RuntimeError(_NOT_A_SUBMISSION)
     finally:
         imports.look()
 

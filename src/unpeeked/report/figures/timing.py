@@ -1,10 +1,12 @@
-"""Figures of quality against time."""
+"""Figures of quality against time and cost."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from unpeeked.compare.audit import Audit
 from unpeeked.compare.over_time import error_over_time, pareto_front, ranks_by_grace, timeline
@@ -28,9 +30,13 @@ def figures(audit: Audit) -> Iterator[Picture]:
     for column, what in (("wall_s", "training"), ("infer_s", "inference")):
         # An imputed row has the time of another system.
         seconds = audit.runs[~audit.runs.imputed].groupby("system")[column].median()
-        points = pd.DataFrame({"quality": _quality(audit), "seconds": seconds[seconds > 0]})
+        points = pd.DataFrame({"quality": _quality(audit), "price": seconds[seconds > 0]})
         if len(points := points.dropna()) > 1:
-            yield _pareto(audit, points, what)
+            yield _against_time(audit, points, what)
+    costs = audit.runs[~audit.runs.imputed].groupby("system").cost_usd.mean()
+    points = pd.DataFrame({"quality": _quality(audit), "price": costs}).dropna()
+    if len(points) > 1 and points.price.any():
+        yield _against_cost(audit, points)
     ratios = (audit.runs.wall_s / audit.runs.budget_s).where(lambda r: (r > 0) & (r < 1e9))
     if ratios.notna().any():
         yield _clock(audit, ratios)
@@ -90,31 +96,45 @@ def _quality(audit: Audit) -> pd.Series:
     return -audit.board.errors.mask(audit.board.failed).where(audit.board.has_size, axis=0).iloc[0]
 
 
-def _pareto(audit: Audit, points: pd.DataFrame, what: str) -> Picture:
-    front = points.loc[pareto_front(points.quality, points.seconds)]
+def _pareto(audit: Audit, points: pd.DataFrame, what: str, xlabel: str) -> tuple[Figure, Axes]:
+    front = points.loc[pareto_front(points.quality, points.price)]
     sign, ylabel = (1, "Elo rating (points)") if audit.n_datasets > 1 else (-1, "Error")
-    message = f"On the Pareto front for {what} time: {len(front)} of {len(points)} systems"
-    figure, axes = style.canvas(message, 3.4, f"Median {what} time (s)", ylabel)
-    axes.step(front.seconds, sign * front.quality, where="post", color=style.GREY, lw=1, ls="--")
+    message = f"On the Pareto front for {what}: {len(front)} of {len(points)} systems"
+    figure, axes = style.canvas(message, 3.4, xlabel, ylabel)
+    axes.step(front.price, sign * front.quality, where="post", color=style.GREY, lw=1, ls="--")
     few = len(points) <= style.MOST_COLOURS
     named = points.loc[points.quality.sort_values().index] if few else front
     others = points.drop(named.index)
-    axes.plot(others.seconds, sign * others.quality, "o", color="#bbbbbb", ms=3.5)
+    axes.plot(others.price, sign * others.quality, "o", color="#bbbbbb", ms=3.5)
     palette = style.ranked_colours(audit.systems.system)
     for own in named[::-1].itertuples():
         # Beyond the best systems, colours repeat, and so the shape changes.
         place = list(audit.systems.system).index(own.Index)
         marker = _MARKERS[place // style.MOST_COLOURS % len(_MARKERS)]
         look: dict[str, Any] = {"color": palette[own.Index], "label": style.short(own.Index, 30)}
-        axes.plot(own.seconds, sign * own.quality, marker, ms=5.5, **look)
-    style.seconds_scale(axes)
+        axes.plot(own.price, sign * own.quality, marker, ms=5.5, **look)
     style.legend(axes)
+    return figure, axes
+
+
+def _against_time(audit: Audit, points: pd.DataFrame, what: str) -> Picture:
+    figure, axes = _pareto(audit, points, f"{what} time", f"Median {what} time (s)")
+    style.seconds_scale(axes)
     caption = (
         "The dashed line is the Pareto front: the systems that no other beats in both quality and "
         "time. These are the times that runs really took, and not their budgets. In a race of "
         "ours the training time includes predicting."
     )
     return Picture(f"pareto_{what}", f"Quality against {what} time", caption, figure)
+
+
+def _against_cost(audit: Audit, points: pd.DataFrame) -> Picture:
+    figure, _ = _pareto(audit, points, "cost", "Mean cost of a run (dollars)")
+    caption = (
+        "The dashed line is the Pareto front: the systems that no other beats in both quality and "
+        "cost. The cost is what a run spent on a language model, and leaves out its computer."
+    )
+    return Picture("pareto_cost", "Quality against cost", caption, figure)
 
 
 def _clock(audit: Audit, ratios: pd.Series) -> Picture:

@@ -6,35 +6,12 @@ import threading
 import time
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 
+from unpeeked.core.stopwatch import Stopwatch
 from unpeeked.referee.job import Job
 from unpeeked.referee.referee import Finished, Referee
 from unpeeked.sandbox.cores import Pool, Share
-
-
-class Crowding:
-    """A stopwatch that runs while two or more jobs do."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._running, self._total, self._since = 0, 0.0, 0.0
-
-    @contextmanager
-    def watch(self) -> Iterator[list[float]]:
-        """Yields a list that holds the seconds with a neighbour once the block has ended."""
-        seconds = [-self._step(+1)]
-        try:
-            yield seconds
-        finally:
-            seconds[0] += self._step(-1)
-
-    def _step(self, change: int) -> float:
-        with self._lock:
-            now = time.monotonic()
-            self._total += now - self._since if self._running > 1 else 0.0
-            self._running, self._since = self._running + change, now
-            return self._total
 
 
 def run_locally(
@@ -49,7 +26,7 @@ def run_locally(
     After `stop_after_s`, the table that has been begun is finished, and no other is begun.
     """
     stop_at = time.monotonic() + (stop_after_s or math.inf)
-    crowding = Crowding()
+    crowding = Stopwatch(least=2)
 
     def finish(job: Job, share: Share) -> Finished:
         with crowding.watch() as seconds:
