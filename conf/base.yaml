@@ -14,6 +14,8 @@ target: null
 kind: null
 group: null
 time: null
+split: null
+positive: null
 drop: []
 categorical: []
 decimal: null

@@ -88,7 +88,7 @@ def test_a_new_study_gives_a_paper_after_one_edit(site, tmp_path):
     pages = PdfReader(study / "paper/paper.pdf").pages
     text = " ".join(" ".join(page.extract_text() for page in pages).split())
     assert "orcetra" not in text.lower()
-    assert "#my_table $1 (200 rows)" in text
+    assert "#my_table $1 (200 rows, 3 features, regression)" in text
     results = read_results(study / "data/results.csv")
     assert f"{results.score[results.system == 'mine'].mean():.0f}" in text
     metrics = json.loads(dvc("metrics", "show", "--json"))[""]["data"]["paper/metrics.json"]["data"]

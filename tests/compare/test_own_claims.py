@@ -38,3 +38,19 @@ def test_a_claim_gets_its_verdict_only_from_enough_fair_runs(claim, expected):
     assert verdict(claim) == expected
     assert verdict(claim, tables=19) == "inconclusive"
     assert verdict(claim, selection_rows="test") == "not comparable"
+
+
+def test_a_failed_check_withholds_the_verdict():
+    claim = {"system": "mine", "beats": "poor"}
+    assert verdict(claim, cores="pinned") == "consistent"
+    assert verdict(claim, cores="shared") == "inconclusive"
+
+
+def test_many_small_wins_and_a_few_large_losses_support_no_claim():
+    mine = BASE * np.where(np.arange(40) < 3, 3, 0.97)
+    runs = tidy({"mine": mine, "rival": BASE}, budget_s=10, selection_rows="none")
+    judge = Judge(audit_runs(runs, Standards()), Standards(), on_rows=None)
+    (ruling,) = judge.rulings([Claim(system="mine", beats="rival")])
+    assert ruling.test["p"] < 0.01
+    assert ruling.estimate.low < 0
+    assert ruling.verdict == "inconclusive"

@@ -20,6 +20,7 @@ PROBE = """<script>addEventListener("load", () => {
     up: sorted(), down: sorted(), injected: window.injected || false,
     first: document.querySelector("h1 + *").className,
     drawn: [...document.images].map(image => image.naturalWidth > 0),
+    open: [...document.querySelectorAll("img, .checks")].filter(e => !e.closest("details")).length,
     fetched: performance.getEntriesByType("resource").length,
   }));
 });</script>"""
@@ -50,5 +51,6 @@ def test_the_page_sorts_draws_and_fetches_nothing_in_a_real_browser(cli, tmp_pat
         "injected": False,
         "first": "verdict",
         "drawn": [True] * 5,
+        "open": 2,
         "fetched": 0,
     }

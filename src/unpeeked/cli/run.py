@@ -90,9 +90,7 @@ def execute(options: argparse.Namespace) -> int:
             finished[tuple(overrides)] = run_plan(plan, options.rerun)
             print(f"\n{describe(finished[tuple(overrides)])}")
     if options.multirun and finished:
-        from unpeeked.results.sweep import write_sweep_report
-
-        print(f"\nAll runs together: {write_sweep_report(finished)}")
+        _report_the_sweep(finished)
     for plan, done in zip(plans, finished.values(), strict=False):
         _require_that_built_ins_started(plan, done)
     return 1 if options.strict and not all(done.established for done in finished.values()) else 0
@@ -106,6 +104,17 @@ def describe(done: "Run") -> str:
         parts.append(printable(done.registration))
     parts.append(f"Results: {done.report.with_name('results.csv')}\nReport: {done.report}")
     return "\n\n".join(parts)
+
+
+def _report_the_sweep(races: dict[tuple[str, ...], "Run"]) -> None:
+    from unpeeked.report.summary import summary
+    from unpeeked.results.sweep import sweep_audits, write_sweep_report
+
+    audits, joined = sweep_audits(races)
+    for name, audit in joined.items():
+        title = printable(f"The variants together. {name}".strip())
+        print(f"\n{title}\n{summary(audit)}")
+    print(f"\nAll runs together: {write_sweep_report(races, audits)}")
 
 
 def _require_that_built_ins_started(plan: "Plan", done: "Run") -> None:

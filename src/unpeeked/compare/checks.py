@@ -20,7 +20,14 @@ def five_checks(found: Fairness) -> list[Check]:
         _check("real clock", found.clock, found.budgets, found.spending, found.dollars),
         _check("resource isolation", found.isolation, found.cores, found.memory, found.machines),
         _check("provenance", found.duplicates, found.provenance, found.one_version_each),
-        _check("paired results", found.overlap, found.pairing, found.tables, found.splits),
+        _check(
+            "paired results",
+            found.overlap,
+            found.pairing,
+            found.tables,
+            found.splits,
+            found.positive_class,
+        ),
     ]
 
 

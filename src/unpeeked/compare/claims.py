@@ -1,6 +1,6 @@
 """The rules that give a published figure its verdict."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import StrEnum
 from typing import Any
@@ -27,6 +27,8 @@ class ClaimRuling:
     estimate: Estimate = NO_ESTIMATE
     # The interval that the claim was held against, if it allows for the claim's own error.
     wide: Estimate = NO_ESTIMATE
+    # Of a paired test over data sets: won, lost, tied and p.
+    test: dict[str, float] = field(default_factory=dict)
 
 
 def at_claimed_precision(claimed: str, measured: Estimate) -> ClaimRuling:

@@ -14,7 +14,7 @@ from unpeeked.compare.counting import (
     undecided_duplicates,
     with_lateness,
 )
-from unpeeked.compare.fairness import UnfairComparison, judge
+from unpeeked.compare.fairness import Fairness, UnfairComparison, judge
 from unpeeked.core.errors import UnpeekedError, hint
 from unpeeked.core.protocol import Deadline
 from unpeeked.core.standards import Standards, Supersede
@@ -31,6 +31,7 @@ class Duel:
     notes: list[str]
     # Each of the two systems' runs once. One that was late has no error.
     runs: pd.DataFrame
+    fairness: Fairness
 
     def differences(self) -> pd.DataFrame:
         """A row for each data set. Each difference is above 0 where the system is better."""
@@ -93,7 +94,7 @@ def make_duel(
     if not scored.all():
         notes.append(f"Neither has a score on {listed(datasets[~scored])}, which is left out.")
     notes += [*fairness.doubts(), *crash_notes(runs), *imputed_note(runs)]
-    return Duel(board.only(datasets[scored]), system, reference, notes, in_time)
+    return Duel(board.only(datasets[scored]), system, reference, notes, in_time, fairness)
 
 
 def _check_names(runs: pd.DataFrame, system: str, reference: str) -> None:

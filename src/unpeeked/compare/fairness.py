@@ -24,6 +24,7 @@ class Fairness:
     spending: Finding
     tables: Finding
     splits: Finding
+    positive_class: Finding
     overlap: Finding
     pairing: Finding
     cores: Finding
@@ -46,7 +47,7 @@ class Fairness:
     @property
     def mismatch(self) -> str:
         """Why the scores are not of the same test, so that not even a ranking means anything."""
-        same_test = (self.tables, self.splits, self.overlap)
+        same_test = (self.tables, self.splits, self.positive_class, self.overlap)
         return next((own.reason for own in same_test if own.answer is Answer.FAIL), "")
 
     def require(self) -> None:
@@ -58,6 +59,8 @@ class Fairness:
         """What a ruling has to say beside its result."""
         open_to_doubt = [own for own in self.findings if own.answer is not Answer.PASS]
         doubts = [own.reason for own in open_to_doubt if own.reason]
+        if self.positive_class.answer is Answer.PASS and self.positive_class.reason:
+            doubts.append(self.positive_class.reason)
         if silent := [own.unstated for own in open_to_doubt if own.unstated]:
             doubts.append(
                 f"The results do not identify these, so they rest on trust: {listed(silent)}."
@@ -74,6 +77,7 @@ def judge(runs: pd.DataFrame, duplicates: int = 0) -> Fairness:
         spending=likeness.spending(runs),
         tables=likeness.tables(runs),
         splits=likeness.splits(runs),
+        positive_class=likeness.positive_class(runs),
         overlap=likeness.overlap(runs),
         pairing=likeness.pairing(runs),
         cores=likeness.resource(runs, "cores_per_job", "numbers of cores"),

@@ -27,6 +27,22 @@ def splits(runs: pd.DataFrame) -> Finding:
     return _if_stated(runs, "split_id", "splits")
 
 
+def positive_class(runs: pd.DataFrame) -> Finding:
+    if len(unlike := _differing(runs, "positive_class")):
+        return no(
+            f"The scores are about different classes on {listed(unlike)}.",
+            "Run the systems with the same positive=.",
+        )
+    if (known := runs[runs.positive_class.notna()].drop_duplicates("dataset")).empty:
+        return yes()
+    named = listed(f'"{own.positive_class}" in {own.dataset}' for own in known.itertuples())
+    reason = f"The positive class of {known.metric.iloc[0]} is {named}."
+    if (is_silent := runs.positive_class.isna() & runs.dataset.isin(known.dataset)).any():
+        silent = listed(runs.system[is_silent].unique())
+        return cannot_tell(f"{reason} The results of {silent} do not say which theirs is.")
+    return yes(reason)
+
+
 def budgets(runs: pd.DataFrame) -> Finding:
     if runs.budget_s.isna().all():
         return cannot_tell("The results state no budget.", "Give it with --budget SECONDS.")

@@ -9,9 +9,11 @@ from pydantic import Field, model_validator
 
 from unpeeked.compare import intervals
 from unpeeked.compare.audit import Audit
+from unpeeked.compare.checks import five_checks
 from unpeeked.compare.claims import ClaimRuling, Verdict, against_interval
 from unpeeked.compare.duel import Duel, make_duel
-from unpeeked.compare.fairness import UnfairComparison
+from unpeeked.compare.fairness import Fairness, UnfairComparison
+from unpeeked.compare.findings import Answer
 from unpeeked.compare.paired import paired_tests
 from unpeeked.compare.row_gate import RowDifference
 from unpeeked.core.errors import UnpeekedError
@@ -57,8 +59,9 @@ class Judge:
     def rulings(self, claims: Sequence[Claim]) -> list[ClaimRuling]:
         pairs = {frozenset((claim.system, claim.rival)) for claim in claims if claim.rival}
         rulings = [self._ruling(claim, len(pairs)) for claim in claims]
-        if waiver := self.audit.fairness.guarantees.reason.rstrip("."):
-            return [replace(own, reason=f"{own.reason}. {waiver}") for own in rulings]
+        fairness = self.audit.fairness
+        for remark in filter(None, [fairness.positive_class.reason, fairness.guarantees.reason]):
+            rulings = [replace(own, reason=f"{own.reason}. {remark[:-1]}") for own in rulings]
         return rulings
 
     def unit(self, claim: Claim) -> str:
@@ -71,26 +74,26 @@ class Judge:
         )
 
     def _ruling(self, claim: Claim, pairs: int) -> ClaimRuling:
-        tables, fewest = self.audit.n_datasets, self.standards.fewest_tables
         try:
             self._require_a_start(claim)
             if claim.rival is None:
-                ruling = self._win_rate(claim)
-            else:
-                # Bonferroni's rule, so that more claims do not make a lucky one likelier.
-                strict = replace(self.standards, confidence=1 - self.standards.alpha / pairs)
-                duel = make_duel(self.audit.compared_runs, claim.system, claim.rival, strict)
-                if self.audit.n_datasets == 1:
-                    return self._on_one_table(claim, duel)
-                ruling, tables = self._on_several(claim, duel), len(duel.board)
+                ruling = self._if_enough(self._win_rate(claim), self.audit.n_datasets)
+                return _if_fair(ruling, self.audit.fairness)
+            # Bonferroni's rule, so that more claims do not make a lucky one likelier.
+            strict = replace(self.standards, confidence=1 - self.standards.alpha / pairs)
+            duel = make_duel(self.audit.compared_runs, claim.system, claim.rival, strict)
         except UnfairComparison as unfair:
             return ClaimRuling(Verdict.NOT_COMPARABLE, str(unfair).rstrip("."))
-        if tables < fewest:
-            reason = (
-                f"it rests on {plural(tables, 'data set')}, and analysis.fewest_tables is {fewest}"
-            )
-            return ClaimRuling(Verdict.INCONCLUSIVE, reason, ruling.estimate)
-        return ruling
+        if self.audit.n_datasets == 1:
+            return _if_fair(self._on_one_table(claim, duel), duel.fairness)
+        ruling = self._if_enough(self._on_several(claim, duel, pairs), len(duel.board))
+        return _if_fair(ruling, duel.fairness)
+
+    def _if_enough(self, ruling: ClaimRuling, tables: int) -> ClaimRuling:
+        if tables >= (fewest := self.standards.fewest_tables):
+            return ruling
+        reason = f"it rests on {plural(tables, 'data set')}, and a verdict needs {fewest}"
+        return replace(ruling, verdict=Verdict.INCONCLUSIVE, reason=reason)
 
     def _require_a_start(self, claim: Claim) -> None:
         if not {claim.system, claim.rival or claim.system} <= set(self.audit.systems.system):
@@ -105,23 +108,40 @@ class Judge:
         measured = intervals.rate(wins, self.audit.n_datasets, self.standards)
         return against_interval(claim.win_rate or 0, 100 / len(rivals), measured)
 
-    def _on_several(self, claim: Claim, duel: Duel) -> ClaimRuling:
-        test = paired_tests(duel.board, [(duel.system, duel.reference)], duel.board.standards).iloc[
-            0
-        ]
+    def _on_several(self, claim: Claim, duel: Duel, pairs: int) -> ClaimRuling:
+        board = duel.board
+        test = paired_tests(board, [(duel.system, duel.reference)], board.standards).iloc[0]
         lead = intervals.Estimate(test.advantage, test.advantage_low, test.advantage_high)
         direction = int(np.sign(test.rank_biserial)) if test.significant else 0
-        return _by_direction(claim, direction, lead, self.standards.equivalence_margin)
+        ruling = _by_direction(claim, direction, lead, self.standards.equivalence_margin)
+        if direction and lead.has_interval and direction != _side_of_zero(lead):
+            reason = "the paired test finds a difference, but the interval of the lead does not"
+            ruling = ClaimRuling(Verdict.INCONCLUSIVE, reason, lead)
+        p = test.wilcoxon_p if board.has_size.all() else test.sign_p
+        counts = {name: int(test[name]) for name in ("won", "lost", "tied")}
+        return replace(ruling, test={**counts, "p": float(f"{min(1, pairs * p):.10g}")})
 
     def _on_one_table(self, claim: Claim, duel: Duel) -> ClaimRuling:
         found = self.on_rows(duel)
         if found.obstacle:
             return ClaimRuling(Verdict.INCONCLUSIVE, found.obstacle.rstrip("."))
         lead = found.estimate
-        direction = int(lead.low > 0) - int(lead.high < 0)
+        direction = _side_of_zero(lead)
         margin = self.standards.equivalence_margin * duel.board.errors.max(axis=None)
         ruling = _by_direction(claim, direction, lead, margin)
         return replace(ruling, reason=f"{ruling.reason}, on this table alone")
+
+
+def _side_of_zero(lead: intervals.Estimate) -> int:
+    return int(lead.low > 0) - int(lead.high < 0)
+
+
+def _if_fair(ruling: ClaimRuling, fairness: Fairness) -> ClaimRuling:
+    failed = [check.name for check in five_checks(fairness) if check.answer is Answer.FAIL]
+    if not failed:
+        return ruling
+    reason = f"the comparison fails the check of {' and of '.join(failed)}"
+    return replace(ruling, verdict=Verdict.INCONCLUSIVE, reason=reason)
 
 
 def _by_direction(

@@ -13,6 +13,7 @@ import numpy as np
 from scipy import stats
 
 from unpeeked.compare.intervals import Estimate
+from unpeeked.core.beginnings import beginnings
 from unpeeked.core.metrics import Array, Metric
 from unpeeked.core.standards import Standards
 from unpeeked.core.task import Kind
@@ -40,6 +41,7 @@ class RowSample:
         cls, truth: Array, metric: Metric, groups: Array | None = None, times: Array | None = None
     ) -> "RowSample":
         if times is not None:
+            times = beginnings(times, groups)
             blocks = min(_MOST_BLOCKS, int(np.sqrt(len(times))))
             earlier = np.searchsorted(np.sort(times), times)
             units = np.unique(earlier * blocks // len(times), return_inverse=True)[1]

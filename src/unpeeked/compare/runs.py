@@ -38,6 +38,8 @@ TEXT_COLUMNS = (
     "unconfined",
     # The key of the job, which two names for one system share.
     "key",
+    # The class that the metric is about, if it is about one.
+    "positive_class",
 )
 NUMBER_COLUMNS = (
     # The score is in the metric's own terms. It is NaN for a failure, and so is the error.

@@ -35,6 +35,8 @@ def verdict(
         sentences = list(_on_one_data_set(systems, splits))
     else:
         sentences = list(_on_several_data_sets(systems, tests))
+    if fairness.positive_class.reason and not fairness.mismatch:
+        sentences.append(fairness.positive_class.reason)
     if len(scoreless) and (systems.failures < systems.runs).any():
         sentences.append(
             f"Every data set is lost to failed or missing runs for {listed(scoreless)}."

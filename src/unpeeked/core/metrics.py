@@ -32,16 +32,21 @@ class Metric:
             return np.inf
         return 2.0 if self.name in ("mcc", "brier") else 1.0
 
-    def for_classes(self, labels: Sequence[Any] | Array) -> Metric:
-        """Of two classes, the positive one is the later in sorted order, as in scikit-learn."""
+    def for_classes(self, labels: Sequence[Any] | Array, positive: Any = None) -> Metric:
+        """`positive` is one of two `labels`, in place of the usual one."""
         if self.of_positive_class is None or len(labels) != 2:
             return self
-        positive = int(np.argsort(np.asarray(labels))[-1])
-        return replace(self, compute=partial(self.of_positive_class, positive=positive))
+        code = usual_positive(labels) if positive is None else list(labels).index(positive)
+        return replace(self, compute=partial(self.of_positive_class, positive=code))
 
     def error(self, score: float) -> float:
         """The distance from a perfect score: never negative, and lower is better."""
         return 1 - score if self.higher_is_better else score
+
+
+def usual_positive(labels: Sequence[Any] | Array) -> int:
+    """The place of the later label in sorted order, which scikit-learn takes for positive."""
+    return int(np.argsort(np.asarray(labels))[-1])
 
 
 def _sklearn() -> Any:

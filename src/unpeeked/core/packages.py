@@ -10,12 +10,17 @@ from pathlib import Path
 _ALSO_KNOWN_AS = {"xgboost": ("xgboost-cpu",)}
 
 
-@cache
-def installed_version(package: str) -> str | None:
+def installed_distribution(package: str) -> metadata.Distribution | None:
     for name in (package, *_ALSO_KNOWN_AS.get(package, ())):
         for distribution in metadata.distributions(name=name):
-            return distribution.version
+            return distribution
     return None
+
+
+@cache
+def installed_version(package: str) -> str | None:
+    found = installed_distribution(package)
+    return found.version if found else None
 
 
 @cache

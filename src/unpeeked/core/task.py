@@ -39,6 +39,8 @@ class Task:
     # For each training row, the number of its group and its time, if the table is split by those.
     groups_train: pd.Series | None = None
     times_train: pd.Series | None = None
+    # The one of two classes that the metric is about, if it is f1 or average_precision.
+    positive: Any = None
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,7 @@ def inspect(table: Table, splits: Sequence[Split], metric: str) -> list[str]:
     for index, split in enumerate(splits):
         train, test = split_rows(table, split)
         refuse_unscorable(table, test, metric)
+        warnings += _about_the_division(table, train, test)
         if table.kind is Kind.CLASSIFICATION:
             warnings += _about_classes(table.y, train, test, metric)
         if len(test) < _FEWEST_TEST_ROWS or table.y.iloc[test].nunique() == 1:
@@ -57,9 +58,21 @@ def refuse_unscorable(table: Table, test: np.ndarray, metric: str) -> None:
 
 
 def about_positive_class(table: Table, metric: str) -> list[str]:
-    if METRICS[metric].of_positive_class is None or len(table.y.cat.categories) != 2:
+    if not METRICS[metric].of_positive_class or table.positive is None:
         return []
-    return [f'{metric} takes "{max(table.y.cat.categories)}" for the positive class']
+    choice = "; positive= names the other" if table.named_positive is None else ""
+    return [f'{metric} takes "{table.positive_name}" for the positive class{choice}']
+
+
+def _about_the_division(table: Table, train: np.ndarray, test: np.ndarray) -> Iterator[str]:
+    """A split that the user gives may mix groups or times."""
+    groups, times = table.groups, table.times
+    if groups is not None and groups.iloc[test].isin(groups.iloc[train]).any():
+        yield f'the split has rows of one "{groups.name}" on both sides, so scores may be too good'
+    if times is not None and times.iloc[train].max() > times.iloc[test].min():
+        yield "the split trains on rows that are later than test rows, so scores may be too good"
+    if groups is not None and times is not None and table.given_splits is None:
+        yield "the latest groups are tested, and the later rows of earlier groups are not used"
 
 
 def _one_class(part: str, metric: str, noun: str = "class") -> UnpeekedError:

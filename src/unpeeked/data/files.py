@@ -90,7 +90,7 @@ def _table_of_cells(everything: Cells, roles: Roles) -> Table:
     # These go first, so that a row of units or a footnote cannot change a column's type.
     untargeted = everything.text[target].isin(_gaps(target, roles))
     cells = everything.with_text(everything.text[~untargeted]) if untargeted.any() else everything
-    as_words = {*roles.categorical, *roles.drop, roles.group}
+    as_words = {*roles.categorical, *roles.drop, roles.group, roles.split}
     columns = {
         name: cells.words(name, _gaps(name, roles)) if name in as_words else cells.typed(name)
         for name in cells.text

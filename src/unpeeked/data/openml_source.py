@@ -79,7 +79,7 @@ class OpenML:
         stated = about.get("kind") or (Kind.REGRESSION if numeric else Kind.CLASSIFICATION)
         roles = dataclasses.replace(self.roles, target=target, kind=self.roles.kind or Kind(stated))
         table = assign_roles(frame, roles, self.name)
-        if self.kind != "task" or roles.group or roles.time:
+        if self.kind != "task" or roles.group or roles.time or roles.split:
             return table
         return dataclasses.replace(
             table, given_splits=self._splits(frame[target].notna().to_numpy())

@@ -27,12 +27,12 @@ class FileOptions:
 
 
 def column_override(key: str, column: object) -> str:
-    """An override such as drop=NAME, in a form that can be pasted into a shell."""
+    """An override such as +drop=NAME, to paste into a shell. It adds to what the key has."""
     name = str(column)
     if name != name.strip() or any(mark in name for mark in ",'\"[\\") or "${" in name:
         escaped = name.replace('"', '\\"').replace("${", "\\${")
         name = f'["{escaped}"]'
-    return shlex.quote(f"{key}={name}")
+    return shlex.quote(f"+{key}={name}")
 
 
 def check_size(file: Path) -> None:

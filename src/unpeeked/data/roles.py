@@ -11,6 +11,7 @@ from pandas.api import types
 from unpeeked.core.errors import UnpeekedError, hint
 from unpeeked.core.labels import as_float, label_text
 from unpeeked.core.task import Kind
+from unpeeked.data.given_splits import splits_in
 from unpeeked.data.reading import check_cells, column_override
 from unpeeked.data.table import Table, is_category, make_table, typed_column
 from unpeeked.data.words import doubt_about_categories, is_free_text
@@ -28,20 +29,25 @@ class Roles:
     time: str | None = None
     drop: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
+    split: str | None = None
+    positive: tuple[str, ...] = ()
+    # They hold for several tables, so one of these may lack a column that is to be dropped.
+    are_shared: bool = False
 
     def check(self, columns: list[str], name: str) -> str:
-        """Returns the target, once every named column is known to be there."""
+        """Returns the target, once every column that is needed is known to be there."""
         if self.target is None:
             raise UnpeekedError(f"{name} needs a target. Set target=NAME. {hint('', columns)}")
-        single = {"target": self.target, "group": self.group, "time": self.time}
-        several = [(key, c) for key in ("drop", "categorical") for c in getattr(self, key)]
-        for key, column in [*single.items(), *several]:
+        named = [(key, getattr(self, key)) for key in ("target", "group", "time", "split")]
+        if not self.are_shared:
+            named += [(key, c) for key in ("drop", "categorical") for c in getattr(self, key)]
+        for key, column in named:
             if column is not None and column not in columns:
                 raise UnpeekedError(
                     f'{name} has no column "{column}". {hint(column, columns)} '
                     f"Set it with {key}=NAME."
                 )
-        if self.target in (*self.drop, self.group, self.time):
+        if self.target in (*self.drop, self.group, self.time, self.split):
             raise UnpeekedError(f'"{self.target}" is the target, so it can have no other role.')
         return self.target
 
@@ -50,6 +56,8 @@ def assign_roles(frame: pd.DataFrame, roles: Roles, name: str, left_out: int = 0
     """`left_out` counts rows without a target that the reader has already removed."""
     check_cells(frame.size, name)
     target = roles.check(list(frame.columns), name)
+    lacking = [column for column in (*roles.drop, *roles.categorical) if column not in frame]
+    dropped = [column for column in roles.drop if column in frame]
     gaps = left_out + int(frame[target].isna().sum())
     frame = frame[frame[target].notna()].reset_index(drop=True)
     if len(frame) < FEWEST_ROWS:
@@ -59,10 +67,10 @@ def assign_roles(frame: pd.DataFrame, roles: Roles, name: str, left_out: int = 0
     kind = roles.kind or _kind_of(frame[target], target in roles.categorical)
     read = _classes if kind is Kind.CLASSIFICATION else _quantities
     frame[target] = read(frame[target], f'In {name}, the target "{target}"')
-    for column in set(roles.categorical) - {target}:
+    for column in set(roles.categorical) - {target, *lacking}:
         frame[column] = frame[column].astype(object).map(label_text, na_action="ignore")
-    unused = {*roles.drop, *filter(None, [roles.group])}
-    _refuse_far_dates(frame.drop(columns=list(roles.drop)), name)
+    unused = {*dropped, *filter(None, [roles.group, roles.split])}
+    _refuse_far_dates(frame.drop(columns=dropped), name)
     table = make_table(frame.drop(columns=list(unused)), target, kind)
     if table.X.shape[1] == 0:
         raise UnpeekedError(f"{name} has no column but its target. Check its separator, and drop=.")
@@ -71,13 +79,41 @@ def assign_roles(frame: pd.DataFrame, roles: Roles, name: str, left_out: int = 0
     words = [column for column in table.X.select_dtypes("category") if column not in declared]
     warnings = [f'{gaps} rows have no "{target}" and are left out'] if gaps else []
     warnings += filter(None, (doubt_about_categories(frame[c]) for c in words if c != roles.time))
+    warnings += [f'it has no column "{c}" to drop' for c in lacking if c in roles.drop]
+    given = _complete(frame, roles.split, name)
+    positive = _named_positive(table, roles, name)
+    if positive is None:
+        lacking += roles.positive
     return dataclasses.replace(
         table,
+        given_splits=None if given is None else splits_in(given, name),
+        named_positive=positive,
+        lacking=tuple(lacking),
         free_text=tuple(c for c in words if is_free_text(frame[c])),
         groups=_complete(frame, roles.group, name),
         times=_times(frame, roles.time, name),
         warnings=tuple(warnings),
     )
+
+
+def _named_positive(table: Table, roles: Roles, name: str) -> int | None:
+    """Among several tables, those with two classes must each have one of the named ones."""
+    if not roles.positive:
+        return None
+    classes = [label_text(own) for own in table.y.cat.categories] if is_category(table.y) else []
+    wanted = [label_text(own) for own in roles.positive]
+    # Hydra and spreadsheets each spell true and false in their own way.
+    wanted += [own.capitalize() for own in wanted if own.lower() in ("true", "false")]
+    named = [code for code, own in enumerate(classes) if own in wanted]
+    if len(classes) == 2 and len(named) == 1:
+        return named[0]
+    if len(classes) == 2:
+        raise UnpeekedError(
+            f"positive= must name one of the two classes of {name}. {hint(wanted[0], classes)}"
+        )
+    if roles.are_shared and not named:
+        return None
+    raise UnpeekedError(f"positive= is for a target with two classes, unlike {name}'s. Remove it.")
 
 
 def _refuse_far_dates(frame: pd.DataFrame, name: str) -> None:

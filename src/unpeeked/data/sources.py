@@ -18,6 +18,8 @@ from unpeeked.data.table import Source
 # Hydra reads a column called `True` as a boolean.
 Name = Annotated[str, BeforeValidator(lambda name: str(name) if isinstance(name, bool) else name)]
 
+_OF_OWN_TABLES = ("target", "group", "time", "split", "positive", "drop", "kind")
+
 
 class SuiteConfig(Schema):
     name: str
@@ -34,6 +36,8 @@ class TableSettings(Schema):
     kind: str | None = None
     group: Name | None = None
     time: Name | None = None
+    split: Name | None = None
+    positive: Any = None
     drop: list[Name] = Field(default_factory=list)
     categorical: list[Name] = Field(default_factory=list)
     decimal: Literal["point", "comma"] | None = None
@@ -49,7 +53,7 @@ def find_sources(config: TableSettings) -> list[Source]:
     if not data:
         if config.suite is None:
             raise UnpeekedError("No data was named. Add data=FILE target=COLUMN, or suite=smoke.")
-        if stray := [k for k in ("target", "group", "time", "drop", "kind") if getattr(config, k)]:
+        if stray := [key for key in _OF_OWN_TABLES if getattr(config, key) not in (None, [], "")]:
             raise UnpeekedError(f"{stray[0]}= goes with data=, and a suite has its own. Remove it.")
         suite, timeout_s = config.suite, config.download_timeout_s
         return list(
@@ -84,5 +88,13 @@ def _roles(config: TableSettings, target: str | None) -> Roles:
     implied = asked.pop() if len(asked) == 1 and names_one_table(config) else None
     kind = choose(Kind, config.kind, "kind") if config.kind else implied
     return Roles(
-        target, kind, config.group, config.time, tuple(config.drop), tuple(config.categorical)
+        target,
+        kind,
+        config.group,
+        config.time,
+        tuple(config.drop),
+        tuple(config.categorical),
+        config.split,
+        tuple(as_list(config.positive)),
+        are_shared=not names_one_table(config),
     )

@@ -1,9 +1,11 @@
 """Which rows train, which select and which test."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from unpeeked.core.beginnings import beginnings
 from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.metrics import Array
 from unpeeked.core.task import Kind
@@ -20,6 +22,12 @@ class Split:
     folds: int = 1
     repeat: int = 0
     fold: int = 0
+    # Whether folds of whole groups are stratified too. Those of earlier releases were not.
+    stratify_groups: bool = False
+
+    def identity(self) -> dict[str, Any]:
+        """As a job's key holds it."""
+        return {name: own for name, own in vars(self).items() if own or name != "stratify_groups"}
 
 
 def split_rows(table: Table, split: Split) -> tuple[Array, Array]:
@@ -45,8 +53,8 @@ def hold_out(table: Table, rows: Array, share: float, split: Split) -> tuple[Arr
 
     seed = split.seed + split.repeat
     if table.times is not None:
-        times = as_numbers(table.times)[rows]
-        return _around(rows, times, np.quantile(times, 1 - share, method="higher"), np.inf)
+        start = np.quantile(_beginnings(table, rows), 1 - share, method="higher")
+        return _around(table, rows, start, np.inf)
     if table.groups is not None:
         groups = as_numbers(table.groups)[rows]
         _need_groups(groups, 2)
@@ -66,37 +74,64 @@ def hold_out(table: Table, rows: Array, share: float, split: Split) -> tuple[Arr
 
 
 def _fold(table: Table, rows: Array, split: Split) -> tuple[Array, Array]:
-    from sklearn import model_selection
-
     if split.folds > len(rows):
         raise UnpeekedError(f"it has {len(rows)} rows, too few for folds={split.folds}. Lower it.")
     if table.times is not None:
-        times = as_numbers(table.times)
         marks = np.arange(1, split.folds + 1) / (split.folds + 1)
-        edges = [*np.quantile(times, marks, method="higher"), np.inf]
-        return _around(rows, times, edges[split.fold], edges[split.fold + 1])
+        edges = [*np.quantile(_beginnings(table, rows), marks, method="higher"), np.inf]
+        return _around(table, rows, edges[split.fold], edges[split.fold + 1])
+    if (repeat := replace(split, fold=0)) not in table.known_folds:
+        table.known_folds[repeat] = _fold_of_each_row(table, rows, split)
+    folds = table.known_folds[repeat]
+    return rows[folds != split.fold], rows[folds == split.fold]
+
+
+def _fold_of_each_row(table: Table, rows: Array, split: Split) -> Array:
+    from sklearn import model_selection
+
     options = {"n_splits": split.folds, "shuffle": True, "random_state": split.seed + split.repeat}
     strata = _strata(table, rows, split.folds) if split.stratify else None
+    can_stratify = strata is not None and np.bincount(strata).max() >= split.folds
     if table.groups is not None:
         groups = as_numbers(table.groups)
         _need_groups(groups, split.folds)
-        folds = model_selection.GroupKFold(**options).split(rows, groups=groups)
-    elif strata is not None and np.bincount(strata).max() >= split.folds:
-        folds = model_selection.StratifiedKFold(**options).split(rows, strata)
+        if can_stratify and split.stratify_groups:
+            parts = model_selection.StratifiedGroupKFold(**options).split(rows, strata, groups)
+        else:
+            parts = model_selection.GroupKFold(**options).split(rows, groups=groups)
+    elif can_stratify:
+        parts = model_selection.StratifiedKFold(**options).split(rows, strata)
     else:
-        folds = model_selection.KFold(**options).split(rows)
-    train, test = list(folds)[split.fold]
-    return train, test
+        parts = model_selection.KFold(**options).split(rows)
+    folds = np.empty(len(rows), dtype=np.min_scalar_type(split.folds))
+    for fold, (_, test) in enumerate(parts):
+        if not len(test):
+            raise UnpeekedError("its groups leave a fold without rows. Use fewer folds.")
+        folds[test] = fold
+    return folds
 
 
-def _around(rows: Array, times: Array, start: float, end: float) -> tuple[Array, Array]:
-    """The rows before `start` and those from `start` up to `end`, each in time order."""
-    order = np.argsort(times, kind="stable")
-    rows, times = rows[order], times[order]
-    before, after = rows[times < start], rows[(times >= start) & (times < end)]
-    if not len(before) or not len(after):
-        raise UnpeekedError("its time column has too few distinct values. Use fewer folds.")
-    return before, after
+def _beginnings(table: Table, rows: Array) -> Array:
+    groups = None if table.groups is None else as_numbers(table.groups)[rows]
+    return beginnings(as_numbers(table.times)[rows], groups)
+
+
+def _around(table: Table, rows: Array, start: float, end: float) -> tuple[Array, Array]:
+    """The rows before `start`, and those of the groups that begin from then up to `end`.
+
+    Each are in time order. The later rows of a group that began earlier are in neither.
+    """
+    rows = rows[np.argsort(as_numbers(table.times)[rows], kind="stable")]
+    times, begun = as_numbers(table.times)[rows], _beginnings(table, rows)
+    before, after = rows[times < start], rows[(begun >= start) & (begun < end)]
+    if len(before) and len(after):
+        return before, after
+    if table.groups is not None:
+        raise UnpeekedError(
+            "too many of its groups begin at one time, so the later ones cannot be held out. "
+            "Split by group= or by time= alone, or use fewer folds."
+        )
+    raise UnpeekedError("its time column has too few distinct values. Use fewer folds.")
 
 
 def _strata(table: Table, rows: Array, fewest: int) -> Array | None:

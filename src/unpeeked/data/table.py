@@ -11,6 +11,8 @@ import pandas as pd
 from pandas.api import types
 
 from unpeeked.core.digest import canonical
+from unpeeked.core.labels import label_text
+from unpeeked.core.metrics import usual_positive
 from unpeeked.core.task import Kind
 
 
@@ -33,11 +35,32 @@ class Table:
     kind: Kind
     groups: pd.Series | None = None
     times: pd.Series | None = None
-    # An OpenML task's own training and test rows, by repeat and fold.
+    # The training and test rows that an OpenML task or a column names, by repeat and fold.
     given_splits: Mapping[tuple[int, int], tuple[np.ndarray, np.ndarray]] | None = None
     warnings: tuple[str, ...] = ()
     # The features that hold prose. They are categorical here, and reach a system as text.
     free_text: tuple[str, ...] = ()
+    # The code of the class that the user has named as the positive one.
+    named_positive: int | None = None
+    # The columns and classes that the settings name for several tables, and that this one lacks.
+    lacking: tuple[str, ...] = ()
+
+    @property
+    def positive(self) -> int | None:
+        """Of two classes, the positive one's code."""
+        if self.kind is not Kind.CLASSIFICATION or len(self.y.cat.categories) != 2:
+            return None
+        named = self.named_positive
+        return usual_positive(self.y.cat.categories) if named is None else named
+
+    @property
+    def positive_name(self) -> str | None:
+        return None if self.positive is None else label_text(self.y.cat.categories[self.positive])
+
+    @cached_property
+    def known_folds(self) -> dict[object, np.ndarray]:
+        """For `split_rows`, which would otherwise draw all the folds again for each of them."""
+        return {}
 
     def with_warnings(self, warnings: Iterable[str]) -> "Table":
         return replace(self, warnings=(*self.warnings, *warnings))

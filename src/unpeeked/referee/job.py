@@ -7,6 +7,7 @@ from typing import Any
 from unpeeked.core.digest import digest
 from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.guarantees import EVERY_GUARANTEE, Guarantee
+from unpeeked.core.metrics import METRICS
 from unpeeked.core.protocol import Cores, Deadline, Selection
 from unpeeked.core.task import Kind
 from unpeeked.data.encoding import Preprocess
@@ -35,6 +36,13 @@ class Dataset:
     openml_task: str | None = None
     openml_suite: str | None = None
     classes: int = 0
+    # Of two classes, the positive one, and whether it is the one that positive= need not name.
+    positive: str | None = None
+    is_usual_positive: bool = True
+    # The number of folds that a column of the table gives.
+    own_folds: int | None = None
+    stratify_groups: bool = False
+    lacking: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -95,7 +103,7 @@ class Job:
         identity: dict[str, Any] = {
             "referee": REFEREE_REVISION,
             "data": self.dataset.fingerprint,
-            "split": vars(self.split),
+            "split": self.split.identity(),
             "preprocess": self.preprocess,
             "metric": self.metric,
             "system": self.system.identity,
@@ -119,6 +127,8 @@ class Job:
             identity["free_text"] = list(self.dataset.free_text)
         if self.metric in self.system.revised_metrics:
             identity["metric_revision"] = 2
+        if METRICS[self.metric].of_positive_class and not self.dataset.is_usual_positive:
+            identity["positive"] = self.dataset.positive
         if self.system.model:
             identity |= {"budget_usd": rules.budget_usd, "budget_tokens": rules.budget_tokens}
         return identity

@@ -1,6 +1,7 @@
 """Divides a table into what a system is given and the answers, which stay with the referee."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from unpeeked.core.protocol import Selection
 from unpeeked.core.task import Task
 from unpeeked.data.encoding import class_labels, encode_features
 from unpeeked.data.splits import hold_out, split_rows
-from unpeeked.data.table import Table, as_numbers, is_category
+from unpeeked.data.table import Table, as_numbers
 from unpeeked.referee.job import Job
 from unpeeked.referee.row_order import secret_order
 from unpeeked.systems.adapters.executable import folder_for
@@ -74,6 +75,7 @@ def make_task(table: Table, job: Job, cores: int) -> tuple[Task, Answers]:
         if table.groups is None
         else pd.Series(pd.factorize(table.groups.take(train))[0]),
         times_train=None if table.times is None else pd.Series(as_numbers(table.times)[train]),
+        positive=_positive_label(table, job, labels),
     )
     if job.system.wants_folder:
         task = replace(task, settings={**task.settings, "folder": folder_for(task)})
@@ -85,7 +87,15 @@ def make_task(table: Table, job: Job, cores: int) -> tuple[Task, Answers]:
 
 def metric_on(table: Table, name: str) -> Metric:
     """The table's own labels say which class is the positive one, under any encoding."""
-    return METRICS[name].for_classes(table.y.cat.categories if is_category(table.y) else ())
+    if table.positive is None:
+        return METRICS[name]
+    return METRICS[name].for_classes((0, 1), table.positive)
+
+
+def _positive_label(table: Table, job: Job, labels: Array | None) -> Any:
+    if labels is None or table.positive is None or not METRICS[job.metric].of_positive_class:
+        return None
+    return labels.tolist()[table.positive]
 
 
 def constant_guess(known: Array, rows: int, classes: int, metric: Metric) -> Array:

@@ -1,4 +1,4 @@
-"""One self-contained HTML page: the verdict and the leaderboard, and the rest folded away."""
+"""One self-contained HTML page: the main results in the open, and the rest folded away."""
 
 import base64
 from collections.abc import Iterable, Mapping, Sequence
@@ -18,7 +18,7 @@ from unpeeked.report.tables import Table, tables_of
 
 _MOST_CELLS, _ROWS_IN_SIGHT = 20_000, 16
 # These tables are not folded.
-_IN_THE_OPEN = ("leaderboard", "row_pairs")
+_IN_THE_OPEN = ("leaderboard", "row_pairs", "checks")
 
 
 def audit_page(title: str, audit: Audit) -> str:

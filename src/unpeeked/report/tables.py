@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -11,6 +11,10 @@ from unpeeked.compare.audit import Audit
 from unpeeked.compare.ratings import ANCHOR, FEWEST_FOR_INTERVALS
 
 Writer = Callable[[Any], str]
+TABLE_NAMES = (
+    *("leaderboard", "row_pairs", "checks", "paired_tests", "win_rates", "runs", "times"),
+    *("failures", "datasets"),
+)
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,8 @@ class Table:
     data: pd.DataFrame
     heads: list[str]
     rows: Callable[[], Iterator[list[Cell]]]
+    # If it has a column for each system, the number of columns that say what a row is about.
+    leading: int = 0
 
     def as_text(self) -> dict[str, Any]:
         """As JSON, for a paper that sets the table itself."""
@@ -45,12 +51,15 @@ class Table:
             "heads": self.heads,
             "numeric": [cell.is_number for cell in rows[0]],
             "rows": [[cell.text for cell in row] for row in rows],
+            "bold": [[cell.bold for cell in row] for row in rows],
+            "leading": self.leading,
         }
 
 
 def tables_of(audit: Audit) -> Iterator[Table]:
     """The leaderboard comes first."""
-    yield _leaderboard(audit) if audit.n_datasets > 1 else _scores_on_one(audit)
+    leaderboard = _leaderboard(audit) if audit.n_datasets > 1 else _scores_on_one(audit)
+    yield _with_a_bold_leader(leaderboard, audit)
     if audit.row_pairs:
         yield _row_pairs(audit)
     yield _checks(audit)
@@ -59,6 +68,8 @@ def tables_of(audit: Audit) -> Iterator[Table]:
     if audit.n_datasets > 1 and len(audit.win_rates) > 1:
         yield _win_rates(audit)
     yield _runs(audit)
+    if audit.runs.wall_s.notna().any():
+        yield _times(audit)
     if audit.runs.error.isna().any():
         yield _failures(audit)
     yield _datasets(audit)
@@ -100,6 +111,19 @@ def _plain(
             yield [_cell(value, write) for value, write in zip(values, writers, strict=True)]
 
     return Table(name, title, caption, data, [head for head, _ in columns.values()], rows)
+
+
+def _with_a_bold_leader(leaderboard: Table, audit: Audit) -> Table:
+    ranks = audit.systems.mean_rank.round(9)
+    if len(ranks) < 2 or ranks[0] == ranks[1] or audit.fairness.mismatch:
+        return leaderboard
+
+    def rows() -> Iterator[list[Cell]]:
+        first, *others = leaderboard.rows()
+        yield [replace(cell, bold=True) for cell in first]
+        yield from others
+
+    return replace(leaderboard, rows=rows, caption=f"{leaderboard.caption} The leader is bold.")
 
 
 def _level(audit: Audit) -> str:
@@ -223,7 +247,9 @@ def _win_rates(audit: Audit) -> Table:
         "The per cent of data sets on which the row's system beats the column's. A tie is half."
     )
     data = rates.reset_index(allow_duplicates=True)
-    return Table("win_rates", "Pairwise win rates", caption, data, ["System", *rates], rows)
+    return Table(
+        "win_rates", "Pairwise win rates", caption, data, ["System", *rates], rows, leading=1
+    )
 
 
 def _runs(audit: Audit) -> Table:
@@ -249,6 +275,27 @@ def _runs(audit: Audit) -> Table:
     return _plain("runs", "Runs and overruns", caption, systems, columns)
 
 
+def _times(audit: Audit) -> Table:
+    systems = audit.systems
+    costs = audit.runs.groupby("system").cost_usd.mean()
+    systems = systems.assign(mean_cost_usd=systems.system.map(costs))
+    seconds = decimals_for(systems.median_wall_s, 3)
+    columns = {
+        "system": ("System", None),
+        "median_wall_s": ("Median, s", seconds),
+        "max_wall_s": ("Longest, s", seconds),
+        "median_infer_s": ("Median prediction, s", decimals_for(systems.median_infer_s, 2)),
+        "over_budget": ("Runs over budget", fixed(0)),
+    }
+    if costs.any():
+        columns["mean_cost_usd"] = ("Mean cost, $", decimals_for(costs, 3))
+    caption = (
+        "The time that a run really took. That for predicting is known only where a system got "
+        "the test rows after it had fitted."
+    )
+    return _plain("times", "Times", caption, systems, columns)
+
+
 def _failures(audit: Audit) -> Table:
     names = ("system", "dataset", "repeat", "fold", "status", "message")
     columns = {name: (name.capitalize(), None) for name in names} | {"dataset": ("Data set", None)}
@@ -258,15 +305,29 @@ def _failures(audit: Audit) -> Table:
 
 def _datasets(audit: Audit) -> Table:
     names, about = list(audit.systems.system), audit.datasets["about"]
-    means = audit.datasets["mean"][names].rename_axis(columns=None)
+    means, spreads = (
+        audit.datasets[own][names].rename_axis(columns=None) for own in ("mean", "std")
+    )
 
     def rows() -> Iterator[list[Cell]]:
-        for (dataset, metric, winner), scores in zip(about.itertuples(), means.values, strict=True):
+        both = zip(about.itertuples(), means.values, spreads.values, strict=True)
+        for (dataset, metric, winner), scores, sds in both:
             write = decimals_for(scores, 4)
-            cells = [_cell(s, write, name == winner) for name, s in zip(names, scores, strict=True)]
+            cells = [
+                _with_spread(_cell(score, write, name == winner), sd, write)
+                for name, score, sd in zip(names, scores, sds, strict=True)
+            ]
             yield [Cell(dataset), Cell(metric), Cell(winner), *cells]
 
-    data = pd.concat([about, means], axis="columns").reset_index(allow_duplicates=True)
-    caption = "The mean score over the splits that have one. The winner's is bold."
+    parts, caption = [about, means], "The mean score over the splits that have one"
+    if spreads.notna().any(axis=None):
+        parts.append(spreads.add_suffix(" sd"))
+        caption += ", and its standard deviation over them"
+    data = pd.concat(parts, axis="columns").reset_index(allow_duplicates=True)
     heads = ["Data set", "Metric", "Winner", *names]
-    return Table("datasets", "Scores on each data set", caption, data, heads, rows)
+    caption += ". The winner's is bold."
+    return Table("datasets", "Scores on each data set", caption, data, heads, rows, leading=2)
+
+
+def _with_spread(cell: Cell, sd: float, write: Writer) -> Cell:
+    return cell if pd.isna(sd) else replace(cell, text=f"{cell.text} ± {write(sd)}")

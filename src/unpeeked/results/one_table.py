@@ -150,12 +150,12 @@ def duel_on_rows(duel: Duel, stored: Sequence[Evidence]) -> RowDifference:
     return table.difference(duel.system, duel.reference)
 
 
-def with_row_pairs(audit: Audit, stored: Evidence, standards: Standards) -> Audit:
+def with_row_pairs(audit: Audit, stored: Sequence[Evidence], standards: Standards) -> Audit:
     """On one table, adds an interval for every pair of a few systems, or for the leader's pairs."""
     ranking = list(audit.systems.system)
     if audit.n_datasets > 1 or len(ranking) < 2:
         return audit
-    table = OneTable(audit.compared_runs, [stored], standards)
+    table = OneTable(audit.compared_runs, stored, standards)
     pairs = list(combinations(ranking, 2))
     if len(ranking) > _MOST_FOR_ALL_PAIRS:
         pairs = pairs[: len(ranking) - 1]

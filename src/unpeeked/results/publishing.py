@@ -68,7 +68,7 @@ def audits_by_protocol(
     audits = {}
     for protocol, runs in all_runs.groupby("protocol", sort=False):
         audit = replace(audit_runs(runs, standards), formats=[own_format(runs)], hand_ins=hand_ins)
-        audits[str(protocol)] = with_row_pairs(audit, evidence, standards)
+        audits[str(protocol)] = with_row_pairs(audit, [evidence], standards)
     return audits
 
 

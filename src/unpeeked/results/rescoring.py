@@ -162,7 +162,7 @@ def _rescored(row: Row, name: str, stored: StoredRun, remarks: list[str]) -> Row
             record = replace(
                 record, status=Status.OK, message=message, score=value, hand_ins=(last,)
             )
-    return Row(row.label, record, name)
+    return Row(replace(row.label, positive_class=key.table.positive_name), record, name)
 
 
 def _about_metrics(rows: list[Row], metrics: dict[str, str]) -> Iterator[str]:

@@ -39,6 +39,7 @@ class Label:
     content_id: str | None = None
     openml_task: str | None = None
     openml_suite: str | None = None
+    positive_class: str | None = None
 
 
 @dataclass(frozen=True)
@@ -126,6 +127,7 @@ class Columns:
     tokens_out: int
     model_wait_s: float
     provider_faults: int
+    positive_class: str | None
 
 
 # What is kept of a row: its columns, and the time and the score of each hand-in.
@@ -247,6 +249,7 @@ def columns_of(row: Row) -> Columns:
         tokens_out=chat.tokens_out,
         model_wait_s=chat.wait_s,
         provider_faults=chat.provider_faults,
+        positive_class=label.positive_class if METRICS[row.metric].of_positive_class else None,
     )
 
 

@@ -100,9 +100,10 @@ class StoredRun(Evidence):
     def check_results(self) -> None:
         """Raises if a row of results.csv is not what its record gives, or a split is gone."""
         splits = Counter((r.label.dataset, r.label.system, r.label.protocol) for r in self.rows)
-        if min(splits.values()) < self._needed.repeats * self._needed.folds:
-            raise self._mismatch("A split is missing. ")
         for cells, row in zip(self._cells(), self.rows, strict=True):
+            found = splits[row.label.dataset, row.label.system, row.label.protocol]
+            if found < self._needed.repeats * row.record.job["split"]["folds"]:
+                raise self._mismatch("A split is missing. ")
             stated, recorded = as_float(cells["score"]), as_float(row.record.score)
             if not np.isclose(stated, recorded, rtol=1e-9, atol=0, equal_nan=True):
                 raise self._mismatch(
@@ -188,4 +189,5 @@ def _label(cells: dict[str, str]) -> Label:
         content_id=cells.get("content_id") or None,
         openml_task=cells.get("openml_task") or None,
         openml_suite=cells.get("openml_suite") or None,
+        positive_class=unescape_formula(cells.get("positive_class") or "") or None,
     )

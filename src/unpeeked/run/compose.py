@@ -20,12 +20,25 @@ from omegaconf.errors import OmegaConfBaseException
 from unpeeked.core.errors import UnpeekedError, hint
 from unpeeked.core.paths import CONF
 from unpeeked.core.protocol import Protocol
-from unpeeked.core.validation import unknown_key, validated
+from unpeeked.core.validation import as_list, unknown_key, validated
 from unpeeked.run.config import Config, ProtocolConfig
 
 # Paths and column names are taken as typed: Hydra's grammar would choke on `Price ($)`.
-VERBATIM = ("data", "target", "group", "time", "sheet", "out", "records", "locks")
+VERBATIM = (
+    "data",
+    "target",
+    "group",
+    "time",
+    "split",
+    "positive",
+    "sheet",
+    "out",
+    "records",
+    "locks",
+)
 _LISTS = ("systems", "beside", "expose", "drop", "categorical")
+# These add to their list, so that the advice of several messages can be given together.
+ADDITIONS = ("+drop", "+categorical")
 # Hydra's grammar would also choke on `lightgbm==4.5.0`.
 _REQUIREMENTS = re.compile(r"\+*system\.[^.]+\.requirements")
 # A comma that is followed by a comparison, or is inside brackets, is within one requirement.
@@ -37,9 +50,12 @@ def compose_values(overrides: Sequence[str], name: str = "run", folder: Path = C
     """The composed configuration as plain values, not yet checked."""
     verbatim: dict[str, str | list[str]] = {}
     rest: list[str] = []
+    additions: list[tuple[str, str]] = []
     for override in overrides:
         key, equals, value = override.partition("=")
-        if equals and (typed := _as_typed(key, value)) is not None:
+        if key in ADDITIONS:
+            additions.append((key[1:], value))
+        elif equals and (typed := _as_typed(key, value)) is not None:
             verbatim[key] = typed
         elif _REQUIREMENTS.fullmatch(key):
             rest.append(as_override(key, _requirements(value)))
@@ -55,7 +71,10 @@ def compose_values(overrides: Sequence[str], name: str = "run", folder: Path = C
             values: Any = OmegaConf.to_container(compose(name, rest), resolve=True)
     except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError) as problem:
         raise _composition_error(problem, name, folder) from None
-    return values | verbatim
+    values |= verbatim
+    for key, value in additions:
+        values[key] = [*as_list(values.get(key)), *compose_values([f"{key}={value}"])[key]]
+    return values
 
 
 def compose_config(overrides: Sequence[str], name: str = "run", folder: Path = CONF) -> Config:
@@ -143,7 +162,9 @@ def named_protocols(folder: Path = CONF) -> dict[str, Protocol]:
 
 def _choices(override: str) -> Iterator[str]:
     key, _, value = override.partition("=")
-    if key in VERBATIM and not _is_list(key, value):
+    if key in ADDITIONS:
+        yield override
+    elif key in VERBATIM and not _is_list(key, value):
         quoted = _unquoted(value) != value
         yield from (f"{key}={part}" for part in ([value] if quoted else value.split(",")))
     elif _REQUIREMENTS.fullmatch(key):
@@ -195,7 +216,7 @@ def _parse(override: str) -> Override:
 
 
 def _is_list(key: str, value: str) -> bool:
-    return key in ("data", "target") and value.startswith("[") and value.endswith("]")
+    return key in ("data", "target", "positive") and value.startswith("[") and value.endswith("]")
 
 
 def _unquoted(value: str) -> str:

@@ -94,14 +94,18 @@ class Config(TableSettings):
     locks: str | None = None
     keep_probabilities: bool = True
     supersede: Supersede
+    # For a study of one's own: folders and files of results to set beside those of its race.
+    other_results: list[str] = Field(default_factory=list)
     analysis: Standards = Field(default_factory=Standards)
 
     @model_validator(mode="after")
     def _check_what_types_cannot_say(self) -> Self:
         if not self.systems:
             raise UnpeekedError("systems is empty. Name at least one, as in 'systems=[flaml]'.")
-        if self.group and self.time:
-            raise UnpeekedError("group= and time= are two ways to split. Keep one.")
+        if self.split and self.repeats > 1:
+            raise UnpeekedError(
+                "A split from a column is the same in every repeat. Remove repeats=."
+            )
         if self.time and self.repeats > 1:
             raise UnpeekedError("A split by time is the same in every repeat. Use folds= instead.")
         if self.executor.stop_after_s and self.executor.kind != "local":

@@ -3,10 +3,12 @@
 import dataclasses
 from collections import Counter
 from itertools import product
+from pathlib import Path
 from typing import TypeGuard
 
+from unpeeked.core.advice import without_advice
 from unpeeked.core.errors import UnpeekedError
-from unpeeked.core.metrics import DEFAULT_METRIC, METRICS, metric_named
+from unpeeked.core.metrics import DEFAULT_METRIC, METRICS, metric_named, usual_positive
 from unpeeked.core.secrets import without_secrets
 from unpeeked.core.task import Kind
 from unpeeked.core.validation import as_list
@@ -21,6 +23,11 @@ from unpeeked.data.suites.study106 import StudyTable
 from unpeeked.data.table import Source, Table
 from unpeeked.referee.job import Dataset
 from unpeeked.run.config import Config
+from unpeeked.store.records import read_records
+from unpeeked.store.registrations import latest_registration
+
+# A registration has this among its terms, unless its folds of groups are unstratified.
+STRATIFIED_GROUPS = "stratified groups"
 
 
 def load_datasets(
@@ -56,6 +63,10 @@ def load_datasets(
     name, count = Counter(dataset.name for dataset in datasets).most_common(1)[0]
     if count > 1:
         raise UnpeekedError(f'Two data sets are called "{name}". Remove or rename one.')
+    for name in set.intersection(*(set(dataset.lacking) for dataset in datasets)):
+        raise UnpeekedError(
+            f'No table has "{name}", which drop=, categorical= or positive= names. Correct it.'
+        )
     return datasets, skipped
 
 
@@ -75,21 +86,54 @@ def describe(source: Source, table: Table | None = None) -> Dataset:
         openml_task=str(task.number) if task else None,
         openml_suite=str(task.suite) if task and task.suite else None,
         classes=table.y.nunique() if table.kind is Kind.CLASSIFICATION else 0,
+        positive=table.positive_name,
+        is_usual_positive=table.named_positive is None
+        or table.named_positive == usual_positive(table.y.cat.categories),
+        lacking=table.lacking,
     )
 
 
 def _is_an_openml_task(source: Source, table: Table) -> TypeGuard[OpenML]:
     """With another target or fewer columns it is no longer the task that others have run."""
-    is_task = isinstance(source, OpenML) and not source.roles.target and not source.roles.drop
-    return is_task and table.given_splits is not None
+    if not isinstance(source, OpenML) or table.given_splits is None:
+        return False
+    return not (source.roles.target or source.roles.drop or source.roles.split)
 
 
-def splits_of(config: Config) -> list[Split]:
+def splits_of(config: Config, dataset: Dataset) -> list[Split]:
     stratify = config.preprocess != Preprocess.PUBLISHED
+    folds = dataset.own_folds or config.folds
+    first = Split(config.split_seed, config.test_share, stratify, folds)
     return [
-        Split(config.split_seed, config.test_share, stratify, config.folds, repeat, fold)
-        for repeat, fold in product(range(config.repeats), range(config.folds))
+        dataclasses.replace(first, repeat=r, fold=f, stratify_groups=dataset.stratify_groups)
+        for r, f in product(range(config.repeats), range(folds))
     ]
+
+
+def _with_its_splitting(dataset: Dataset, table: Table, config: Config) -> Dataset:
+    if config.split and table.given_splits:
+        if config.folds not in (1, folds := len(table.given_splits)):
+            raise UnpeekedError(f'{dataset.name}: "{config.split}" gives the folds. Remove folds=.')
+        return dataclasses.replace(dataset, own_folds=folds)
+    is_by_group = config.group and not config.time and config.folds > 1
+    if is_by_group and dataset.classes and config.preprocess != Preprocess.PUBLISHED:
+        return dataclasses.replace(
+            dataset, stratify_groups=not _began_unstratified(dataset, config)
+        )
+    return dataset
+
+
+def _began_unstratified(dataset: Dataset, config: Config) -> bool:
+    """A folder of an earlier release keeps its folds, so that its records still count."""
+    registration = latest_registration(Path(config.out).expanduser())
+    terms = registration.terms if registration else {}
+    if dataset.fingerprint in terms.get("data", {}).values():
+        return STRATIFIED_GROUPS not in terms
+    jobs = (record.job for record in read_records(config.records_folder(), lambda _: None))
+    splits = (Split(**job["split"]) for job in jobs if job["data"] == dataset.fingerprint)
+    return any(
+        own.folds == config.folds and own.stratify and not own.stratify_groups for own in splits
+    )
 
 
 def metric_for(config: Config, dataset: Dataset) -> str:
@@ -131,7 +175,7 @@ def _against_the_catalogue(source: StudyTable, config: Config) -> Dataset:
 
 def _checked(source: Source, config: Config) -> Dataset:
     table = source.load()
-    dataset = describe(source, table)
+    dataset = _with_its_splitting(describe(source, table), table, config)
     if (
         isinstance(source, Embedded | StudyTable)
         and config.folds == 1
@@ -144,7 +188,10 @@ def _checked(source: Source, config: Config) -> Dataset:
             raise UnpeekedError(
                 f"the study skips tables under {PUBLISHED_FEWEST_ROWS} rows. Use preprocess=typed."
             )
-        warnings = inspect(table, splits_of(config), metric)
+        warnings = inspect(table, splits_of(config, dataset), metric)
     except UnpeekedError as problem:
         raise UnpeekedError(f"{source.name}: {problem}") from None
+    if config.suite:
+        # The columns of a suite's tables cannot be changed.
+        warnings = [without_advice(warning) for warning in warnings]
     return dataclasses.replace(dataset, warnings=tuple(warnings), columns=table.describe_columns())

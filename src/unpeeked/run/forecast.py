@@ -8,6 +8,7 @@ from unpeeked.core.text import plural, printable
 from unpeeked.referee.job import Job, most_usd
 from unpeeked.run.backlog import backlog_of
 from unpeeked.run.plan import Plan
+from unpeeked.run.power import too_few_tables
 from unpeeked.run.runner import count_jobs
 
 # A date further off than this cannot be printed.
@@ -17,7 +18,7 @@ _MOST_HOURS = 10**6
 def forecast(plan: Plan, rerun: Sequence[str] = ()) -> str:
     """It assumes that every job takes its budget."""
     config = plan.config
-    for warning in plan.warnings():
+    for warning in (*plan.warnings(), *too_few_tables(plan)):
         notice(warning)
     backlog = backlog_of(plan, config.records_folder(), rerun)
     for note in backlog.notes:

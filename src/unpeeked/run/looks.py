@@ -22,8 +22,9 @@ def earlier_looks(plan: Plan, moment: str) -> str:
         if record.started_at < moment and not record.is_set_up_fault:
             table = (record.dataset, record.job["data"])
             earlier.setdefault(table, set()).add(Split(**record.job["split"]))
-    planned, seen = splits_of(plan.config), []
+    seen = []
     for dataset in plan.datasets():
+        planned = splits_of(plan.config, dataset)
         # With a column more or less a table has another fingerprint, and the same rows.
         own = [s for (n, f), s in earlier.items() if n == dataset.name or f == dataset.fingerprint]
         splits = set().union(*own)

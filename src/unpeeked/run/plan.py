@@ -75,6 +75,7 @@ class Plan:
                 content_id=entry.job.dataset.content and short_hash(entry.job.dataset.content),
                 openml_task=entry.job.dataset.openml_task,
                 openml_suite=entry.job.dataset.openml_suite,
+                positive_class=entry.job.dataset.positive,
             )
             for entry in self.entries
         ]
@@ -235,10 +236,9 @@ def _jobs(
 ) -> Iterator[tuple[Protocol, Job]]:
     if side.budget_s is not None:
         rules = dataclasses.replace(rules, budget_s=side.budget_s)
-    splits = splits_of(config)
     for dataset in (d for d in datasets if not side.tables or d.name in side.tables):
         metric = _metric(config, dataset, systems)
-        for split, protocol, system in product(splits, protocols, systems):
+        for split, protocol, system in product(splits_of(config, dataset), protocols, systems):
             seed = next(own for own in (side.seed, system.seed, config.seed) if own is not None)
             job = Job(
                 dataset=dataset,

@@ -9,6 +9,7 @@ import pandas as pd
 
 from unpeeked.compare.registration import RegistrationOutcome
 from unpeeked.compare.runs import runs_from_results
+from unpeeked.core.errors import UnpeekedError
 from unpeeked.data.parquet_file import save_parquet
 from unpeeked.results.publishing import Run, audits_by_protocol, publish, write_tables
 from unpeeked.results.rows import MAIN
@@ -43,6 +44,8 @@ def run(*overrides: str, rerun: str | Sequence[str] = (), **settings: Any) -> Ru
 
 
 def run_plan(plan: Plan, rerun: Sequence[str] = ()) -> Run:
+    if plan.config.other_results:
+        raise UnpeekedError("other_results is for a study. Give both to `unpeeked audit` instead.")
     plan = with_tables_to_run_on(plan, rerun)
     config = plan.config
     out, folder = Path(config.out).expanduser(), config.records_folder()

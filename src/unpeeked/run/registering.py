@@ -16,6 +16,7 @@ from unpeeked.core.text import listed
 from unpeeked.results.evidence import Evidence
 from unpeeked.results.one_table import duel_on_rows
 from unpeeked.results.rows import MAIN
+from unpeeked.run.datasets import STRATIFIED_GROUPS
 from unpeeked.run.looks import earlier_looks
 from unpeeked.run.plan import Plan
 from unpeeked.store.registrations import Registration, latest_registration, save_registration
@@ -77,6 +78,7 @@ def terms_of(plan: Plan, system: str, reference: str) -> dict[str, Any]:
     on_one_table = len({job.dataset.name for job in jobs}) == 1
     return {
         **({"rule": ON_ROWS} if on_one_table else {}),
+        **({STRATIFIED_GROUPS: True} if any(job.split.stratify_groups for job in jobs) else {}),
         "arms": {s.name: digest(s.identity) for s in {job.system for job in jobs}},
         "budget": {"budget_s": plan.config.budget_s, "grace_s": plan.config.grace_s},
         "metric": {job.dataset.name: job.metric for job in jobs},

@@ -20,6 +20,7 @@ from unpeeked.run.backlog import Backlog, backlog_of
 from unpeeked.run.config import Config
 from unpeeked.run.executors.local import run_locally
 from unpeeked.run.plan import Plan
+from unpeeked.run.power import too_few_tables
 from unpeeked.sandbox.core_claims import claimed_pool
 from unpeeked.store.journal import Journal
 from unpeeked.store.predictions import save_predictions
@@ -37,6 +38,8 @@ def run_missing(plan: Plan, folder: Path, rerun: Sequence[str] = ()) -> None:
         notice(message)
     print(count_jobs(backlog), flush=True)
     if backlog.jobs:
+        for message in too_few_tables(plan):
+            notice(message)
         run_jobs(backlog, plan, folder)
 
 

@@ -42,4 +42,7 @@ def short_hash(hexadecimal: str) -> str:
 def _split_id(split: dict[str, Any]) -> str:
     """With the table, the repeat and the fold, this decides which rows are tested."""
     size = f"folds={split['folds']}" if split["folds"] > 1 else f"test_share={split['test_share']}"
-    return f"split_seed={split['seed']} {size}{'' if split['stratify'] else ' unstratified'}"
+    strata = "" if split["stratify"] else " unstratified"
+    if split.get("stratify_groups"):
+        strata = " stratified groups"
+    return f"split_seed={split['seed']} {size}{strata}"

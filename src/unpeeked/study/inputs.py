@@ -12,6 +12,7 @@ from unpeeked.core.text import listed
 from unpeeked.run.compose import compose_config
 from unpeeked.run.config import Config
 from unpeeked.run.plan import Plan
+from unpeeked.study.other_results import OtherResults
 
 # DVC watches this folder itself.
 _USUAL_RECORDS = Path("data/records")
@@ -33,6 +34,8 @@ def fingerprint_inputs(plan: Plan) -> dict[str, str]:
     if (folder := plan.config.records_folder()) != _USUAL_RECORDS:
         files = sorted(folder.glob("*.jsonl"))
         inputs["records"] = digest([file_digest(file) for file in files])
+    if plan.config.other_results:
+        inputs["other_results"] = digest(OtherResults(plan.config.other_results).digests())
     return inputs
 
 

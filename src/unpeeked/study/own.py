@@ -3,23 +3,32 @@
 import json
 import math
 import re
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from unpeeked.compare.audit import Audit
+from unpeeked.compare.audit import Audit, audit_runs
 from unpeeked.compare.claims import claim_entry, outcome_metrics
+from unpeeked.compare.findings import Answer
 from unpeeked.compare.own_claims import Claim, Judge
+from unpeeked.core.advice import without_advice
 from unpeeked.core.errors import UnpeekedError, hint
-from unpeeked.core.output import write_json, write_text
+from unpeeked.core.output import notice, write_json, write_text
+from unpeeked.core.text import paragraph
 from unpeeked.core.validation import validated
-from unpeeked.results.one_table import duel_on_rows
+from unpeeked.results.evidence import Evidence
+from unpeeked.results.one_table import duel_on_rows, with_row_pairs
 from unpeeked.study.folder import Study
+from unpeeked.study.other_results import OtherResults
+from unpeeked.study.requirements import pin_what_was_raced
 
 # The template's dvc.yaml names the same places.
 CLAIMS = Path("claims.yaml")
 _REPORT = Path("paper/report.html")
+_STAGES = Path("dvc.yaml")
 _CONTENTS = Path("data/contents.json")
 
 
@@ -27,10 +36,10 @@ class OwnStudy(Study):
     def run_stage(self, name: str) -> None:
         stages = {
             "fetch": self._check,
-            "race": self.race,
+            "race": self._race,
             "analyse": self._analyse,
             "paper": self._paper,
-            "claims": self.print_claims,
+            "claims": self._print_findings,
         }
         if name not in stages:
             raise UnpeekedError(f'This study has no stage "{name}". {hint(name, stages)}')
@@ -44,9 +53,29 @@ class OwnStudy(Study):
                 "A study of this kind has one protocol. Choose one in its defaults."
             )
         self.check_inputs()
+        tables, fewest = len(self._plan.datasets()), self.standards.fewest_tables
+        if 1 < tables < fewest:
+            notice(
+                f"A verdict over several tables needs {fewest} of them, and this study has "
+                f"{tables}, so every claim will be inconclusive. Add tables, or lower "
+                "analysis.fewest_tables before you see any result."
+            )
+
+    def _race(self) -> None:
+        self.race()
+        among_ours = [system for system in self._plan.systems() if not system.lock]
+        packages = {name for system in among_ours for name in system.versions}
+        names = {system.name for system in among_ours}
+        imports = self._outcome.from_each_row(lambda row: (row.label.system, row.record.imported))
+        packages |= {name for system, own in imports if system in names for name in own or ()}
+        pin_what_was_raced(packages)
+
+    @cached_property
+    def _others(self) -> OtherResults:
+        return OtherResults(self._config.other_results)
 
     def _claims(self) -> dict[str, Claim]:
-        systems = [system.name for system in self._plan.systems()]
+        systems = [system.name for system in self._plan.systems()] + self._others.systems()
         claims = {}
         for number, stated in enumerate(_stated_claims(), start=1):
             try:
@@ -64,32 +93,38 @@ class OwnStudy(Study):
         # Matplotlib takes a second to import, and no other stage needs it.
         from unpeeked.report.page import comparison_page
         from unpeeked.report.tables import tables_of
-        from unpeeked.results.publishing import audits_by_protocol
         from unpeeked.run.race import title_of
+        from unpeeked.study.contents import contents_of
 
-        audits = audits_by_protocol(self.runs(), self.hand_ins(), self._outcome, self.standards)
-        (audit,) = audits.values()
-        entries, tables = self._judge(audit), list(tables_of(audit))
+        stored = [self._outcome, *self._others.stored()]
+        audit = with_row_pairs(self._audit(), stored, self.standards)
+        entries, tables = self._judge(audit, stored), list(tables_of(audit))
         findings = {table.name: table.data for table in tables}
         self.save(findings, entries, outcome_metrics(entries, entries[0]["id"]))
-        notes = [*self._plan.warnings(), *audit.notes]
-        contents = {
-            "verdict": audit.verdict,
-            "notes": notes,
-            "datasets": [{"name": d.name, "rows": d.rows} for d in self._plan.datasets()],
-            "tables": {table.name: table.as_text() for table in tables},
-            "figures": self._draw_figures(audit),
-        }
-        write_json(_CONTENTS, contents)
-        write_text(_REPORT, comparison_page(title_of(self._plan), audits, self._plan.warnings()))
+        write_json(_CONTENTS, contents_of(self._plan, audit, tables, self._draw_figures(audit)))
+        page = comparison_page(title_of(self._plan), {"": audit}, self._plan.warnings())
+        write_text(_REPORT, page)
 
-    def _judge(self, audit: Audit) -> list[dict[str, Any]]:
-        stored, claims = [self._outcome], self._claims()
+    def _audit(self) -> Audit:
+        runs, hand_ins, notes = self.runs(), self.hand_ins(), []
+        if self._others.paths:
+            loaded = self._others.beside(self._outcome.tables()[0])
+            runs, notes = loaded.runs, loaded.notes
+        audit = audit_runs(runs, self.standards)
+        if audit.by_budget:
+            raise UnpeekedError(
+                "other_results has other budgets than the study. Name one of the same."
+            )
+        return replace(audit, hand_ins=hand_ins, notes=[*audit.notes, *notes])
+
+    def _judge(self, audit: Audit, stored: list[Evidence]) -> list[dict[str, Any]]:
+        claims = self._claims()
         judge = Judge(audit, self.standards, lambda duel: duel_on_rows(duel, stored))
         rulings = judge.rulings(list(claims.values()))
         return [
             claim_entry(name, math.nan if claim.win_rate is None else claim.win_rate, ruling)
-            | {"unit": judge.unit(claim), "statement": str(claim)}
+            | {"unit": judge.unit(claim), "statement": str(claim), **ruling.test}
+            | {"grounds": without_advice(ruling.reason)}
             for (name, claim), ruling in zip(claims.items(), rulings, strict=True)
         ]
 
@@ -104,8 +139,18 @@ class OwnStudy(Study):
         return {picture.name: picture.caption for picture in pictures}
 
     def _paper(self) -> None:
-        self.typeset(**json.loads(_CONTENTS.read_text(encoding="utf-8")))
+        self.typeset(**json.loads(_CONTENTS.read_bytes()))
+        # The dvc.yaml of an earlier release has no stage that prints them.
+        if not _STAGES.is_file() or b"${study} claims" not in _STAGES.read_bytes():
+            self._print_findings()
+
+    def _print_findings(self) -> None:
         self.print_claims()
+        for name, answer, evidence in json.loads(_CONTENTS.read_bytes())["tables"]["checks"][
+            "rows"
+        ]:
+            if answer != Answer.PASS:
+                print(paragraph(f"{answer.upper()}, the check of {name}: {evidence}"))
 
 
 def _stated_claims() -> list[dict[str, Any]]:

@@ -16,7 +16,8 @@ from unpeeked.systems.environments.locks import Locks
 from unpeeked.systems.environments.requirements import Requirements, checked
 from unpeeked.systems.estimators.finding import from_estimator
 from unpeeked.systems.installed import from_entry_point, offered
-from unpeeked.systems.own_files import from_file, from_folder
+from unpeeked.systems.own_files import from_file, from_folder, from_revision
+from unpeeked.systems.revisions import names_a_revision
 from unpeeked.systems.system import Program, System
 
 
@@ -89,6 +90,8 @@ class Catalogue:
 
     def _unconfigured(self, name: str) -> System:
         path = Path(name).expanduser()
+        if names_a_revision(name):
+            return from_revision(name, self.private)
         if path.is_file():
             return from_file(path)
         if name in (installed := offered()):

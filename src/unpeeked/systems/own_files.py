@@ -12,10 +12,13 @@ from typing import NoReturn
 from unpeeked.core.digest import digest
 from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.folders import files_below
+from unpeeked.core.output import notice
 from unpeeked.core.packages import installed_modules
 from unpeeked.sandbox.other_runs import outputs_of_runs
+from unpeeked.systems.built_in import LIBRARIES
 from unpeeked.systems.declarations import Declarations, adapter_declarations, read_declarations
 from unpeeked.systems.environments.requirements import declared_in
+from unpeeked.systems.revisions import project_at
 from unpeeked.systems.system import Program, System
 
 Estimators = Mapping[str, str] | None
@@ -69,15 +72,25 @@ def refuse_imports_of_neighbours(file: Path, source: bytes) -> None:
     if declared.changes_path or declared_in(source, file.name):
         return
     for name in declared.imports_at_the_top:
-        is_beside = (
-            file.with_name(f"{name}.py").is_file() or (file.parent / name / "__init__.py").is_file()
+        places = [f"{name}.py", f"{name}/__init__.py", f"src/{name}/__init__.py"]
+        is_beside = any((file.parent / place).is_file() for place in places)
+        if not is_beside or name in {*sys.stdlib_module_names, *LIBRARIES, "unpeeked", file.stem}:
+            continue
+        if name in installed_modules():
+            _warn_of_the_installed_copy(file, name)
+            continue
+        raise UnpeekedError(
+            f"{file.name} imports {name}, which lies beside it, and a job gets only the one "
+            f"file. Put both into a folder, rename {file.name} to __init__.py, and name the "
+            f"folder in its place. In a git repository, {file}@HEAD gives it the whole project."
         )
-        if is_beside and name not in {*installed_modules(), *sys.stdlib_module_names, "unpeeked"}:
-            raise UnpeekedError(
-                f"{file.name} imports {name}, which lies beside it, and a job gets only the one "
-                f"file. Put both into a folder, rename {file.name} to __init__.py, and name the "
-                "folder in its place."
-            )
+
+
+def _warn_of_the_installed_copy(file: Path, package: str) -> None:
+    notice(
+        f"{file} imports the installed {package}, and not the one in its project, so a change "
+        f"there is not seen. To race the whole project at a commit, name {file}@HEAD."
+    )
 
 
 def python_file(name: str, filename: str, source: bytes, estimators: Estimators = None) -> System:
@@ -102,12 +115,35 @@ def from_folder(folder: Path, private: Collection[str], estimators: Estimators =
     )
     identity = {"folder": digest({n: hashlib.sha256(c).hexdigest() for n, c in contents.items()})}
     files = {f"{folder.name}/{name}": content for name, content in contents.items()}
-    return _python(
-        folder.name,
-        Program(folder.name, files=files, estimators=estimators or {}),
-        f"{folder.name}/__init__.py",
-        identity,
-    )
+    program = Program(folder.name, files=files, estimators=estimators or {})
+    system = _python(folder.name, program, f"{folder.name}/__init__.py", identity)
+    if folder.name in {*system.imports} & {*installed_modules()} - {*LIBRARIES}:
+        _warn_of_the_installed_copy(folder / "__init__.py", folder.name)
+    return system
+
+
+def from_revision(name: str, private: Collection[str], estimators: Estimators = None) -> System:
+    project = project_at(name, private, _MOST_BYTES)
+    hashes = {path: hashlib.sha256(content).hexdigest() for path, content in project.files.items()}
+    # A project has scripts and templates that its model never imports, and that need not be valid.
+    code = {
+        path: content
+        for path, content in project.files.items()
+        if path == project.main or (path.endswith(".py") and _is_valid(content, path))
+    }
+    program = Program(project.module, files=code, estimators=estimators or {})
+    identity = {"project": digest(hashes), "main": project.main}
+    system = _python(project.name, program, project.main, identity)
+    roots = project.import_roots(system.imports)
+    return replace(system, program=replace(system.program, files=project.files, import_roots=roots))
+
+
+def _is_valid(source: bytes, filename: str) -> bool:
+    try:
+        read_declarations(source, filename)
+    except UnpeekedError:
+        return False
+    return True
 
 
 def _refuse_links_that_lead_out(files: list[Path], folder: Path) -> None:

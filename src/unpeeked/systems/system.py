@@ -23,6 +23,8 @@ class Program:
     files: Mapping[str, bytes] = field(default_factory=dict)
     # In place of `function`: the full name of an estimator's class, for each kind of task.
     estimators: Mapping[str, str] = field(default_factory=dict)
+    # For a whole project: its folders that go first on the import path, where `module` is found.
+    import_roots: tuple[str, ...] = ()
 
     @property
     def fits_apart(self) -> bool:

@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import os
 import pickle
 import pkgutil
 import sys
@@ -48,6 +49,10 @@ def _load_files(program: Program) -> ModuleType:
     for name, content in program.files.items():
         (home / name).parent.mkdir(parents=True, exist_ok=True)
         (home / name).write_bytes(content)
+    if program.import_roots:
+        os.chdir(home)
+        sys.path[:0] = [str(home / root) for root in program.import_roots]
+        return _import_from(home, program.module)
     own = home / program.module
     sys.path.insert(0, str(Path.cwd()))
     name = "contestant"
@@ -64,3 +69,10 @@ def _load_files(program: Program) -> ModuleType:
     sys.modules[name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules[name])
     return sys.modules[name]
+
+
+def _import_from(home: Path, name: str) -> ModuleType:
+    module = importlib.import_module(name)
+    if not Path(getattr(module, "__file__", None) or "/").is_relative_to(home):
+        raise ImportError(f"{name} is also the name of a library. Rename your file.")
+    return module

@@ -23,9 +23,13 @@ def folder_for(task: Task) -> dict[str, bytes]:
     about = {"target": task.y_train.name, "kind": task.kind, "metric": task.metric}
     about |= {name: getattr(task, name) for name in ("budget_s", "cores", "seed", "memory_mb")}
     about["settings"] = task.settings.get("own", {})
+    about["positive"] = task.positive
     tables = {"train.csv": pd.concat([task.X_train, task.y_train], axis=1), "test.csv": task.X_test}
     if task.X_select is not None:
         tables["select.csv"] = pd.concat([task.X_select, task.y_select], axis=1)
+    known = {"group": task.groups_train, "time": task.times_train}
+    if known := {name: column for name, column in known.items() if column is not None}:
+        tables["train_order.csv"] = pd.DataFrame(known)
     files = {name: table.to_csv(index=False, lineterminator="\n") for name, table in tables.items()}
     return {
         name: text.encode() for name, text in (files | {"task.json": json.dumps(about)}).items()

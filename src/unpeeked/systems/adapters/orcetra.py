@@ -37,7 +37,7 @@ class _Judge:
         self.kept = np.empty(len(task.X_test))
         # A metric takes class codes, and the selection rows may have a class that training lacks.
         self.labels = np.empty(0) if classes is None else np.union1d(classes, self.truth)
-        self.metric = METRICS[task.metric].for_classes(self.labels)
+        self.metric = METRICS[task.metric].for_classes(self.labels, task.positive)
 
     def compute(self, _truth: object, predictions: Array) -> float:
         guess = predictions if self.classes is None else self.classes[predictions]

@@ -21,10 +21,14 @@ class Target:
         self.y: Array = task.y_train.to_numpy()
         if self.is_classes:
             self.classes, self.y = np.unique(self.y, return_inverse=True)
+            if len(self.classes) == 2 and self.classes[0] == task.positive:
+                # Every framework takes the class with the code 1 for the positive one.
+                self.classes, self.y = self.classes[::-1], 1 - self.y
         elif self._is_logged:
             self.y = np.log1p(self.y)
         self.is_binary = len(self.classes) == 2
-        self.metric = METRICS["rmse" if self._is_logged else task.metric].for_classes(self.classes)
+        metric = METRICS["rmse" if self._is_logged else task.metric]
+        self.metric = metric.for_classes(range(len(self.classes)))
 
     def error(self, truth: Any, guess: Any) -> float:
         """For a framework that takes a function in place of a metric that it lacks."""

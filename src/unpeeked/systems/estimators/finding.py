@@ -15,7 +15,13 @@ from unpeeked.systems.declarations import read_declarations
 from unpeeked.systems.environments.requirements import Requirements
 from unpeeked.systems.estimators.space import check_space
 from unpeeked.systems.installed import code_hash, package_paths
-from unpeeked.systems.own_files import from_folder, python_file, refuse_imports_of_neighbours
+from unpeeked.systems.own_files import (
+    from_folder,
+    from_revision,
+    python_file,
+    refuse_imports_of_neighbours,
+)
+from unpeeked.systems.revisions import names_a_revision
 from unpeeked.systems.system import Program, System
 
 # Raise this when a change to the encoding or the tuning can change an outcome.
@@ -67,7 +73,7 @@ def _by_kind(estimator: str | Mapping[str, str] | None, place: str) -> dict[str,
 
 def _is_in_a_file(name: str) -> bool:
     path = name.rpartition(":")[0]
-    return "/" in path or path.endswith(".py")
+    return "/" in path or path.endswith(".py") or names_a_revision(path)
 
 
 def _from_pickle(file: Path) -> System:
@@ -82,6 +88,8 @@ def _from_pickle(file: Path) -> System:
 
 def _from_own_code(path: Path, classes: dict[str, str], private: Collection[str]) -> System:
     names = {kind: own.rpartition(":")[2] for kind, own in classes.items()}
+    if names_a_revision(str(path)):
+        return from_revision(str(path), private, names)
     source = _read(path / "__init__.py" if path.is_dir() else path)
     known = read_declarations(source, path.name).computed
     for name in set(names.values()) - known:

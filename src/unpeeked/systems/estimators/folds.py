@@ -3,6 +3,7 @@
 import numpy as np
 from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold
 
+from unpeeked.core.beginnings import beginnings
 from unpeeked.core.metrics import Array
 from unpeeked.core.task import Kind, Task
 
@@ -14,11 +15,12 @@ _ENOUGH_ROWS = 1000
 def validation_folds(task: Task, y: Array) -> list[tuple[Array, Array]]:
     """The rows to train on and the rows to score on. There are none if the rows are too few."""
     rows = np.arange(len(y))
+    groups = task.groups_train
     if task.times_train is not None:
         times = task.times_train.to_numpy()
-        is_later = times >= np.quantile(times, 1 - 1 / _FOLDS, method="higher")
-        return [] if is_later.all() else [(rows[~is_later], rows[is_later])]
-    groups = task.groups_train
+        begun = beginnings(times, None if groups is None else groups.to_numpy())
+        start = np.quantile(begun, 1 - 1 / _FOLDS, method="higher")
+        return [(rows[times < start], rows[begun >= start])] if times.min() < start else []
     if (count := min(_FOLDS, len(y) if groups is None else groups.nunique())) < 2:
         return []
     options = {"n_splits": count, "shuffle": True, "random_state": task.seed}

@@ -1,0 +1,94 @@
+"""A study's requirements.txt. With other versions than it pins, its records would not count."""
+
+import json
+import re
+import shutil
+import subprocess
+from collections.abc import Iterable
+from importlib import metadata
+from pathlib import Path
+from urllib.parse import urlparse
+from urllib.request import url2pathname
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from unpeeked.core.output import notice, write_text
+from unpeeked.core.packages import installed_distribution
+from unpeeked.core.text import listed
+
+REQUIREMENTS = Path("requirements.txt")
+_FORM = "unpeeked[study] @ git+https://HOST/OWNER/unpeeked.git@COMMIT"
+
+
+def write_requirements(folder: Path) -> None:
+    pins = _pins([("unpeeked", "study")])
+    lines = [_where_unpeeked_is(folder), *(f"{name}=={own}" for name, own in pins.items())]
+    write_text(folder / REQUIREMENTS, "\n".join(lines) + "\n")
+
+
+def pin_what_was_raced(packages: Iterable[str]) -> None:
+    """Adds the packages that the file lacks. It changes no line, and names those that are stale."""
+    if not REQUIREMENTS.is_file():
+        return
+    lines = REQUIREMENTS.read_text(encoding="utf-8-sig").splitlines()
+    stated = {_name_in(line): line.partition("#")[0].strip() for line in lines}
+    raced = {canonicalize_name(own.name) for own in map(installed_distribution, packages) if own}
+    pins = _pins((name, "") for name in raced)
+    if absent := [f"{name}=={version}" for name, version in pins.items() if name not in stated]:
+        write_text(REQUIREMENTS, "\n".join([*lines, *absent]) + "\n")
+        notice(f"{REQUIREMENTS} now also pins {listed(absent)}. Commit it with the records.")
+    installed = {name: f"{name}=={pins[name]}" for name in sorted(raced & {*stated} & {*pins})}
+    if stale := [pin for name, pin in installed.items() if stated[name] != pin]:
+        notice(
+            f"{REQUIREMENTS} does not pin {listed(stale)}, which this race uses. Correct it, or "
+            "others will have to run the jobs again."
+        )
+
+
+def _name_in(line: str) -> str:
+    return canonicalize_name(re.split(r"[^\w.-]", line.strip())[0])
+
+
+def _pins(wanted: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """The installed version of each package with its extra, and of all that it needs."""
+    pins, seen, waiting = {}, set(), list(wanted)
+    while waiting:
+        name, extra = waiting.pop()
+        if (name, extra) in seen or not (found := installed_distribution(name)):
+            continue
+        seen.add((name, extra))
+        pins[str(canonicalize_name(found.name))] = found.version
+        for needed in map(Requirement, found.requires or ()):
+            if needed.marker is None or needed.marker.evaluate({"extra": extra}):
+                waiting += [(canonicalize_name(needed.name), own) for own in ("", *needed.extras)]
+    return {name: pins[name] for name in sorted(pins) if name != "unpeeked"}
+
+
+def _where_unpeeked_is(folder: Path) -> str:
+    """Never its bare name, which on a package index could be a stranger's."""
+    origin = json.loads(metadata.distribution("unpeeked").read_text("direct_url.json") or "{}")
+    url = urlparse(origin.get("url", ""))
+    local = Path(url2pathname(url.path))
+    if url.scheme == "file" and local.suffix == ".whl" and local.is_file():
+        (folder / "wheels").mkdir()
+        shutil.copyfile(local, folder / "wheels" / local.name)
+        return f"./wheels/{local.name}[study]"
+    if url.scheme in ("", "file"):
+        notice(
+            f"The first line of {REQUIREMENTS} does not find unpeeked on another machine. Before "
+            f"you share the study, give it the form `{_FORM}`."
+        )
+    commit = origin.get("vcs_info", {}).get("commit_id")
+    if url.scheme == "file" and (commit := commit or _commit_of(local)):
+        return f"unpeeked[study] @ git+file://localhost{url.path}@{commit}"
+    if commit:
+        return f"unpeeked[study] @ git+{url.geturl()}@{commit}"
+    return f"unpeeked[study] @ {url.geturl()}" if url.scheme else _FORM
+
+
+def _commit_of(checkout: Path) -> str:
+    if not (checkout / ".git").exists():
+        return ""
+    command = ["git", "rev-parse", "--verify", "--quiet", "HEAD"]
+    return subprocess.run(command, cwd=checkout, capture_output=True, text=True).stdout.strip()

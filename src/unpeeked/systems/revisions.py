@@ -1,0 +1,133 @@
+"""A system given as FILE@REVISION: the file, with its whole project as git has it there."""
+
+import os
+import subprocess
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from io import BytesIO
+from pathlib import Path, PurePosixPath
+
+from unpeeked.core.errors import UnpeekedError
+from unpeeked.core.output import notice
+from unpeeked.core.text import listed
+
+# Outside a package these are taken for data or for results, either of which can hold labels.
+_DATA = {
+    *(".csv", ".tsv", ".arff", ".parquet", ".pq", ".feather", ".xls", ".xlsx", ".xlsm"),
+    *(".gz", ".zip", ".jsonl", ".npy", ".npz", ".db", ".sqlite", ".ipynb"),
+}
+_FILE_MODES = ("100644", "100755")
+
+
+@dataclass(frozen=True)
+class Project:
+    """`main` and the names in `files` start from the top of the repository."""
+
+    name: str
+    main: str
+    files: dict[str, bytes]
+
+    @property
+    def module(self) -> str:
+        """The name under which the project itself imports the main file."""
+        file = PurePosixPath(self.main)
+        parts = file.relative_to(self._root_of(file)).with_suffix("").parts
+        return ".".join(part for part in parts if part != "__init__")
+
+    def import_roots(self, imports: Collection[str]) -> tuple[str, ...]:
+        """The folders that come first on the import path, before any installed copy."""
+        files = [PurePosixPath(name) for name in self.files if name.endswith(".py")]
+        tops = [(root := self._root_of(file), file.relative_to(root).parts[0]) for file in files]
+        roots = [root for root, top in tops if top.removesuffix(".py") in imports]
+        roots.sort(key=lambda root: len(root.parts))
+        own = self._root_of(PurePosixPath(self.main))
+        return tuple(dict.fromkeys(map(str, [own, ".", "src", *roots])))
+
+    def _root_of(self, file: PurePosixPath) -> PurePosixPath:
+        return next(
+            (place for place in file.parents if str(place / "__init__.py") not in self.files),
+            PurePosixPath("."),
+        )
+
+
+def names_a_revision(name: str) -> bool:
+    return ".py@" in name and not Path(name).expanduser().exists()
+
+
+def project_at(name: str, private: Collection[str], most_bytes: int) -> Project:
+    stem, _, revision = name.partition(".py@")
+    file = Path(f"{stem}.py").expanduser().absolute()
+    nearest = next(place for place in file.parents if place.is_dir())
+    top = Path(os.fsdecode(_git(nearest, name, "rev-parse", "--show-toplevel")).rstrip("\n"))
+    tree = _git(top, name, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{tree}}")
+    if revision == "HEAD" and _git(top, name, "status", "--porcelain", "--", "*.py"):
+        notice(f"{name} is the last commit, without the changes that are not committed.")
+    entries = list(_wanted(_listing(top, name, tree.decode().strip()), top, private))
+    main = (nearest.resolve() / file.relative_to(nearest)).relative_to(top.resolve()).as_posix()
+    if main not in {entry.path for entry in entries}:
+        raise UnpeekedError(f"{revision} has no file {main}. Commit it, or check its path.")
+    if sum(entry.size for entry in entries) > most_bytes:
+        raise UnpeekedError(
+            f"The project at {revision} is over {most_bytes >> 20} MB. Keep its large files out "
+            "of git, and name their folder in expose=."
+        )
+    return Project(f"{file.stem}@{revision}", main, _contents(top, name, entries))
+
+
+@dataclass(frozen=True)
+class _Entry:
+    path: str
+    blob: str
+    size: int
+
+
+def _listing(top: Path, name: str, tree: str) -> list[_Entry]:
+    entries, others = [], []
+    for line in filter(None, _git(top, name, "ls-tree", "-r", "-l", "-z", tree).split(b"\0")):
+        about, _, path = os.fsdecode(line).partition("\t")
+        mode, _, blob, size = about.split()
+        if mode in _FILE_MODES:
+            entries.append(_Entry(path, blob, int(size)))
+        else:
+            others.append(path)
+    if others:
+        notice(f"{name} runs without these links and submodules: {listed(others)}.")
+    return entries
+
+
+def _wanted(entries: list[_Entry], top: Path, private: Collection[str]) -> Iterator[_Entry]:
+    paths = [PurePosixPath(entry.path) for entry in entries]
+    packages = {path.parent for path in paths if path.name == "__init__.py"} - {PurePosixPath(".")}
+    hidden = {Path(path).resolve() for path in private}
+    # With out=. the whole project would be private, and its tables are left out anyway.
+    hidden -= {top.resolve(), *top.resolve().parents}
+    for entry, path in zip(entries, paths, strict=True):
+        is_data = path.suffix.lower() in _DATA and packages.isdisjoint(path.parents)
+        place = top.resolve() / path
+        if not is_data and hidden.isdisjoint([place, *place.parents]):
+            yield entry
+
+
+def _contents(top: Path, name: str, entries: list[_Entry]) -> dict[str, bytes]:
+    asked = "".join(f"{entry.blob}\n" for entry in entries).encode()
+    answer, files = BytesIO(_git(top, name, "cat-file", "--batch", given=asked)), {}
+    for entry in entries:
+        # Each content stands between a line of its own and a line end.
+        answer.readline()
+        files[entry.path] = answer.read(entry.size)
+        answer.readline()
+    return files
+
+
+def _git(folder: Path, name: str, *arguments: str, given: bytes = b"") -> bytes:
+    try:
+        done = subprocess.run(["git", *arguments], cwd=folder, input=given, capture_output=True)
+    except FileNotFoundError:
+        raise UnpeekedError(f"{name} needs git, which is not installed. Install it.") from None
+    if done.returncode:
+        said = " ".join(done.stderr.decode(errors="replace").split())[:200]
+        raise UnpeekedError(
+            f"git cannot give {name} ({said}). Check the revision, and that it is fetched: on "
+            "GitHub, with fetch-depth: 0."
+        )
+    return done.stdout
