@@ -3,7 +3,10 @@ import runpy
 import numpy as np
 import pytest
 from helpers import ROOT
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import stats
+from sklearn.metrics import roc_auc_score
 
 from unpeeked.compare.rows import OnRows, RowSample, paired_difference
 from unpeeked.core.metrics import METRICS
@@ -109,3 +112,21 @@ def test_an_equal_model_seldom_passes_on_ten_copies_of_each_row(design):
 def test_a_lead_in_accuracy_is_never_above_one():
     truth = np.arange(6) % 2
     assert on_one_split(RowSample.of(truth, METRICS["accuracy"]), truth, 1 - truth).high == 1
+
+
+@given(st.integers(2, 6), st.integers(4, 40), st.integers(2, 12), st.integers(0, 10**6))
+def test_the_area_without_each_unit_is_scikit_learns(classes, rows, units, seed):
+    rng = np.random.default_rng(seed)
+    truth = np.append([0, 1], rng.integers(0, classes, rows - 2))
+    shares, unit = rng.integers(0, 4, (rows, classes)) / 4, rng.permutation(rows) % min(units, rows)
+
+    def area(rest):
+        present = np.unique(truth[rest])
+        if len(present) < 2:
+            return np.nan
+        return np.mean([roc_auc_score(truth[rest] == c, shares[rest, c]) for c in present])
+
+    sample = RowSample(truth, METRICS["roc_auc"], unit, "groups")
+    expected = [1 - area(unit != left_out) for left_out in range(unit.max() + 1)]
+    assert sample.errors_leaving_out(shares) == pytest.approx(expected, nan_ok=True)
+    assert 1 - sample.error(shares) == pytest.approx(area(unit >= 0))

@@ -12,6 +12,7 @@ from functools import cached_property
 import numpy as np
 from scipy import stats
 
+from unpeeked.compare.auc_jackknife import areas_leaving_out
 from unpeeked.compare.intervals import Estimate
 from unpeeked.core.beginnings import beginnings
 from unpeeked.core.metrics import Array, Metric
@@ -55,6 +56,8 @@ class RowSample:
 
     def errors_leaving_out(self, guess: Array) -> Array:
         """The error without each unit. It is NaN where the rest of the rows cannot be scored."""
+        if self.metric.name == "roc_auc":
+            return 1 - areas_leaving_out(self.truth, guess, self.units)
         rests = (self.units != unit for unit in range(self.units.max() + 1))
         return np.array([self.error(guess, r) if self._can_score(r) else np.nan for r in rests])
 

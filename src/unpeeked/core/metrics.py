@@ -66,8 +66,17 @@ def _balanced_accuracy(truth: Array, guess: Array) -> float:
 
 def _roc_auc(truth: Array, probabilities: Array) -> float:
     """One class against the rest, averaged over the classes that the test rows have."""
-    areas = [_sklearn().roc_auc_score(truth == c, probabilities[:, c]) for c in np.unique(truth)]
-    return float(np.mean(areas))
+    classes, own = np.unique(truth, return_counts=True)
+    if len(classes) <= 2:
+        return float(
+            np.mean([_sklearn().roc_auc_score(truth == c, probabilities[:, c]) for c in classes])
+        )
+    # scikit-learn takes milliseconds for each class. The area is also Mann and Whitney's U.
+    from scipy.stats import rankdata
+
+    ranks = rankdata(probabilities, axis=0)[np.arange(len(truth)), truth]
+    right_pairs = np.bincount(truth, ranks)[classes] - own * (own + 1) / 2
+    return float(np.mean(right_pairs / (own * (len(truth) - own))))
 
 
 def _log_loss(truth: Array, probabilities: Array) -> float:

@@ -1,6 +1,7 @@
 """Append-only JSON Lines, versioned and checksummed, that a crash cannot damage."""
 
 import errno
+import hashlib
 import json
 import os
 from collections.abc import Callable, Iterator
@@ -50,9 +51,13 @@ def read_entries(
 
 
 def _opened(line: bytes) -> dict[str, Any] | None:
+    # As `seal` wrote it, a line is the very text that was hashed, with the hash at its end.
+    text, _, rest = line.rpartition(b',"sha256":"')
+    is_as_written = rest.rstrip() == hashlib.sha256(text + b"}").hexdigest().encode() + b'"}'
     try:
         body: dict[str, Any] = json.loads(line)
-        intact = body.pop("sha256") == digest(body)
+        stated = body.pop("sha256")
+        intact = is_as_written or stated == digest(body)
     except (ValueError, KeyError, TypeError, AttributeError):
         return None
     return body if intact and body.keys() == {"format", "serial", "record"} else None

@@ -2,6 +2,7 @@
 
 import json
 import socket
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 
@@ -30,7 +31,7 @@ class Caller:
         self.server, self.port = server, port
         key = server.variables()["OPENAI_API_KEY"]
         address = f"http://127.0.0.1:{port}/v1"
-        self.client = openai.OpenAI(base_url=address, api_key=key, max_retries=0)
+        self.client = openai.OpenAI(base_url=address, api_key=key, max_retries=0, timeout=30)
 
     def __call__(self, **changes):
         return self.client.chat.completions.create(**{"model": "m", "messages": HELLO} | changes)
@@ -45,7 +46,7 @@ def gateway(provider, usd=1, tokens=None, **changes):
     prices = {"name": "m", "usd_in": USD_IN, "usd_out": USD_OUT, "base_url": provider.url}
     listener = socket.create_server(("127.0.0.1", 0))
     own = Gateway(ModelConfig(**prices | changes), usd, tokens)
-    with closing(Server(own, (physical_cores()[0],))) as server:
+    with closing(Server(own, physical_cores()[0])) as server:
         server.open(listener, call_off=lambda: None)
         yield Caller(server, listener.getsockname()[1])
 
@@ -257,3 +258,13 @@ def test_the_transcript_holds_a_history_once_and_stays_within_its_limit(provider
     _, second, long = call.chat.transcript
     assert (second.repeated, [said.text for said in second.asked]) == (2, ["?"])
     assert len(long.asked[0].text) < MOST_CHARACTERS + 100
+
+
+def test_a_gateway_that_cannot_start_calls_the_job_off(provider):
+    model = ModelConfig(name="m", usd_in=USD_IN, usd_out=USD_OUT, base_url=provider().url)
+    called_off = threading.Event()
+    server = Server(Gateway(model, 1), cpus=())
+    server.open(socket.create_server(("127.0.0.1", 0)), called_off.set)
+    assert called_off.wait(10)
+    with pytest.raises(OSError, match="Invalid argument"):
+        server.close()

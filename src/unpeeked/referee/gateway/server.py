@@ -70,11 +70,19 @@ class Server:
         return self._gateway.chat(since=self._opened_at + import_s)
 
     def _run(self, listener: socket.socket) -> None:
-        if hasattr(os, "sched_setaffinity"):
-            # This thread works for one job, and must not take the cores of another.
-            os.sched_setaffinity(0, self._cpus)
-        self._loop.run_until_complete(self._serve(listener))
-        self._loop.run_until_complete(self._loop.shutdown_asyncgens())
+        try:
+            if hasattr(os, "sched_setaffinity"):
+                # This thread works for one job, and must not take the cores of another.
+                os.sched_setaffinity(0, self._cpus)
+            self._loop.run_until_complete(self._serve(listener))
+            self._loop.run_until_complete(self._loop.shutdown_asyncgens())
+        except Exception as fault:
+            listener.close()
+            self._give_up(fault)
+
+    def _give_up(self, fault: Exception) -> None:
+        self._fault = self._fault or fault
+        self._call_off()
 
     async def _serve(self, listener: socket.socket) -> None:
         http = web.Server(self._handle, access_log=None, logger=_SILENT, auto_decompress=False)
@@ -101,8 +109,7 @@ class Server:
         except ApiError as error:
             return web.json_response(error.to_json(), status=error.status)
         except Exception as fault:
-            self._fault = self._fault or fault
-            self._call_off()
+            self._give_up(fault)
             return web.Response(status=503)
 
     async def _route(self, http: web.BaseRequest) -> web.StreamResponse:
