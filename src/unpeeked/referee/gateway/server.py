@@ -87,11 +87,8 @@ class Server:
     async def _serve(self, listener: socket.socket) -> None:
         http = web.Server(self._handle, access_log=None, logger=_SILENT, auto_decompress=False)
 
-        def protocol() -> asyncio.BaseProtocol:
-            return http() if len(http.connections) < MOST_CONNECTIONS else _HangUp()
-
         listening = await self._loop.create_server(
-            protocol, sock=listener, backlog=MOST_CONNECTIONS
+            lambda: _Doorkeeper(http), sock=listener, backlog=2 * MOST_CONNECTIONS
         )
         await self._closing.wait()
         listening.close()
@@ -165,6 +162,19 @@ async def _content_of(http: web.BaseRequest) -> bytes:
         raise ApiError(400, "invalid_request_error", "The request broke off.") from None
 
 
-class _HangUp(asyncio.Protocol):
+class _Doorkeeper(asyncio.Protocol):
+    """Passes a new connection on to the server, or hangs up if the server has its fill.
+
+    It counts when the connection is made, since many may be accepted before the first is.
+    """
+
+    def __init__(self, http: web.Server) -> None:
+        self._http = http
+
     def connection_made(self, transport: Any) -> None:
-        transport.close()
+        if len(self._http.connections) >= MOST_CONNECTIONS:
+            transport.close()
+            return
+        handler = self._http()
+        transport.set_protocol(handler)
+        handler.connection_made(transport)
