@@ -13,13 +13,15 @@ from unpeeked.core.standards import Standards
 
 def standings(board: Board, standards: Standards) -> pd.DataFrame:
     wins, leaders, ranks, regret = board.wins(), board.leaders(), board.ranks(), board.regret()
+    tied_datasets = int((leaders.sum(axis=1) > 1).sum())
+    shared_firsts = (leaders & ~wins).sum()
     return pd.DataFrame(
         {
             "system": system,
             "datasets": len(board),
             "wins": int(wins[system].sum()),
-            "shared_firsts": int((leaders[system] & ~wins[system]).sum()),
-            "tied_datasets": int((leaders.sum(axis=1) > 1).sum()),
+            "shared_firsts": int(shared_firsts[system]),
+            "tied_datasets": tied_datasets,
             "failures": int(board.failed[system].sum()),
             **intervals.rate(wins[system].sum(), len(board), standards).named("win_rate"),
             "mean_rank": ranks[system].mean(),

@@ -62,6 +62,11 @@ class Table:
         """For `split_rows`, which would otherwise draw all the folds again for each of them."""
         return {}
 
+    @cached_property
+    def as_published(self) -> pd.DataFrame:
+        """The study's encoding, which looks at the whole table: codes, and medians for gaps."""
+        return pd.DataFrame({name: _without_gaps(column) for name, column in self.X.items()})
+
     def with_warnings(self, warnings: Iterable[str]) -> "Table":
         return replace(self, warnings=(*self.warnings, *warnings))
 
@@ -146,6 +151,12 @@ def as_numbers(column: pd.Series) -> np.ndarray:
     if types.is_datetime64_any_dtype(column):
         column = (column - pd.Timestamp(0, tz=column.dt.tz)).dt.total_seconds()
     return np.asarray(column.to_numpy(dtype=float, na_value=np.nan))
+
+
+def _without_gaps(column: pd.Series) -> np.ndarray:
+    values = as_numbers(column)
+    gaps = ~np.isfinite(values)
+    return np.where(gaps, 0.0 if gaps.all() else np.median(values[~gaps]), values)
 
 
 def typed_column(column: pd.Series) -> pd.Series:

@@ -291,6 +291,8 @@ def _without_secrets(record: Record) -> Record:
 
 def without_local_paths(text: str) -> str:
     """Records are shared, and a traceback names the user's folders."""
+    if "/" not in text:
+        return text
     environment = rf"{re.escape(str(environments_folder()))}/\w+"
     text = re.sub(rf"{environment}/links/\w+/unpeeked/", "<unpeeked>/", text)
     text = re.sub(rf"{environment}/", "<env>/", text)

@@ -53,7 +53,9 @@ def make_task(table: Table, job: Job, cores: int) -> tuple[Task, Answers]:
     # Copies with a fresh index: a view would carry other rows along, and positions in the file
     # can give labels away.
     def features(rows: Array) -> pd.DataFrame:
-        return X.take(rows).reset_index(drop=True)
+        taken = X.take(rows)
+        taken.index = pd.RangeIndex(len(rows))
+        return taken
 
     def target(rows: Array) -> pd.Series:
         return pd.Series(y[rows] if labels is None else labels[y[rows]], name=table.y.name)

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import matplotlib as mpl
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
@@ -20,7 +19,11 @@ from unpeeked.systems.built_in import APART, FRAMEWORKS
 WIDTH = 6.6
 MOST_COLOURS = 10
 GREY = "#555555"
-_PALETTE = sns.color_palette("colorblind").as_hex()
+# The palette that seaborn has for colour-blind readers. Importing seaborn takes half a second.
+_PALETTE = (
+    *("#0173b2", "#de8f05", "#029e73", "#d55e00", "#cc78bc"),
+    *("#ca9161", "#fbafe4", "#949494", "#ece133", "#56b4e9"),
+)
 _KNOWN = FRAMEWORKS | APART
 _FIXED = {name: _PALETTE[framework.colour] for name, framework in _KNOWN.items()}
 _ACCENT = _PALETTE[3]
@@ -31,7 +34,16 @@ _SETTINGS = {
     "axes.titlesize": 9.5,
     "axes.spines.top": False,
     "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.edgecolor": ".8",
+    "axes.grid": True,
     "grid.color": "#e6e6e6",
+    **dict.fromkeys(("text.color", "axes.labelcolor", "xtick.color", "ytick.color"), ".15"),
+    "xtick.bottom": False,
+    "ytick.left": False,
+    "lines.solid_capstyle": "round",
+    "patch.edgecolor": "white",
+    "patch.force_edgecolor": True,
     "legend.frameon": False,
     # Publishers ask for TrueType fonts in a PDF.
     "pdf.fonttype": 42,
@@ -78,7 +90,7 @@ def ranked_colours(ranking: Iterable[str]) -> dict[str, str]:
 @contextmanager
 def styled() -> Iterator[None]:
     settings = mpl.rc_context(_SETTINGS)  # type: ignore[arg-type]
-    with sns.axes_style("whitegrid"), settings, warnings.catch_warnings():
+    with settings, warnings.catch_warnings():
         # A name in a script that the font lacks is still right in the tables.
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield

@@ -14,7 +14,7 @@ import pandas as pd
 from unpeeked.core.metrics import METRICS
 from unpeeked.core.task import HandIn, Kind, Task
 from unpeeked.referee.inside import hand_ins, task_bytes
-from unpeeked.referee.inside.imports import ImportWatch
+from unpeeked.referee.inside.imports import ImportWatch, mark_preloaded
 from unpeeked.referee.inside.loading import load, load_estimators
 from unpeeked.sandbox.channel import Channel
 from unpeeked.systems.system import Program
@@ -104,3 +104,4 @@ def warm_up() -> None:
 
         for model in (DummyClassifier(), DecisionTreeClassifier()):
             model.fit(X[["number"]], y).predict(X[["number"]])
+    mark_preloaded()

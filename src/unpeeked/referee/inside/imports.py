@@ -1,14 +1,27 @@
 """Watches which libraries a job imports."""
 
 import json
+import operator
 import os
 import sys
+from functools import partial
 from importlib.machinery import PathFinder
+from itertools import takewhile
+from types import ModuleType
 
 from unpeeked.sandbox.channel import Channel
 
 # These confine the job, and have no part in its result.
 _OUR_OWN = ("unpeeked", "psutil", "pyseccomp", "_virtualenv", "_distutils_hack")
+# In sys.modules, which keeps its order, this stands after all that was imported ahead.
+_MARK = "unpeeked.preloaded"
+_preloaded: list[str] = []
+
+
+def mark_preloaded() -> None:
+    """In the warm parent. A job that went through its modules would copy a page for each."""
+    _preloaded.extend(_library_folders())
+    sys.modules[_MARK] = ModuleType(_MARK)
 
 
 class ImportWatch:
@@ -46,11 +59,13 @@ class ImportWatch:
 def _library_folders() -> dict[str, str]:
     """Each top-level module outside the standard library, and the folder that it was found in."""
     folders = {}
-    for name, module in list(sys.modules.items()):
+    # No Python code runs while this is listed, so no other thread can import meanwhile.
+    later = list(takewhile(partial(operator.ne, _MARK), reversed(sys.modules)))
+    for name in (*_preloaded, *later):
         if "." in name or name in sys.stdlib_module_names or name in _OUR_OWN:
             continue
         # Not getattr, which would set off a lazy module.
-        names = getattr(module, "__dict__", {})
+        names = getattr(sys.modules.get(name), "__dict__", {})
         if isinstance(file := names.get("__file__"), str):
             folder = os.path.dirname(file)
             folders[name] = os.path.dirname(folder) if "__path__" in names else folder

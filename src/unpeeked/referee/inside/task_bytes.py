@@ -69,15 +69,19 @@ class _Writer:
 
     def _frame(self, frame: pd.DataFrame) -> dict[str, Any]:
         """Plain columns of one type travel as one block, so that a wide table opens quickly."""
-        plain: dict[object, list[str]] = {}
+        plain: dict[object, list[int]] = {}
         others = {}
-        for name, dtype in frame.dtypes.items():
+        names = list(frame.columns)
+        for place, dtype in enumerate(frame.dtypes):
             if _is_plain(dtype):
-                plain.setdefault(dtype, []).append(name)
+                plain.setdefault(dtype, []).append(place)
             else:
-                others[name] = self._column(frame[name])
-        blocks = [[names, self._array(frame[names].to_numpy().T)] for names in plain.values()]
-        return {"names": list(frame.columns), "blocks": blocks, "others": others}
+                others[names[place]] = self._column(frame[names[place]])
+        blocks = []
+        for places in plain.values():
+            block = frame if len(places) == len(names) else frame.take(places, axis="columns")
+            blocks.append([list(block.columns), self._array(block.to_numpy().T)])
+        return {"names": names, "blocks": blocks, "others": others}
 
     def _column(self, column: pd.Series | pd.Index) -> dict[str, Any]:
         dtype = column.dtype
@@ -128,7 +132,9 @@ class _Reader:
             case {"frame": frame}:
                 return self._frame(frame)
             case {"series": column, "name": name}:
-                return self._column(column).rename(name)
+                series = self._column(column)
+                series.name = name
+                return series
             case {"bytes": (start, end)}:
                 return bytes(self._body[start:end])
             case {"pairs": pairs}:
@@ -144,8 +150,9 @@ class _Reader:
         ]
         if others := described["others"]:
             parts.append(pd.DataFrame({name: self._column(own) for name, own in others.items()}))
-        frame = parts[0] if len(parts) == 1 else pd.concat(parts, axis="columns")
-        return frame.reindex(columns=described["names"])
+        if len(parts) == 1:
+            return parts[0]
+        return pd.concat(parts, axis="columns").reindex(columns=described["names"])
 
     def _column(self, described: dict[str, Any]) -> pd.Series:
         if "array" in described:
