@@ -27,7 +27,7 @@ def fit(task):
     return Model(task.settings["seconds"])
 """
 TUNED = ["lightgbm_tuned", "xgboost_tuned", "linear_tuned"]
-BUDGET_S = 3
+BUDGETS_S = (3, 10)
 
 
 def timing(folder: Path) -> str:
@@ -48,17 +48,19 @@ def timing(folder: Path) -> str:
     )
 
 
-def punctuality(folder: Path) -> str:
-    options = {"preprocess": "typed", "budget_s": BUDGET_S, "out": folder / "tuning"}
+def punctuality(folder: Path, budget_s: int) -> str:
+    options = {"preprocess": "typed", "budget_s": budget_s, "out": folder / f"tuning-{budget_s}"}
     results = unpeeked.run("suite=embedded", systems=TUNED, **options).results
-    in_time = results.score.notna() & ~results.over_budget
+    late = results[results.score.isna() | results.over_budget]
+    names = [f"{own.system} on {own.dataset} ({own.wall_s:.1f} s)" for own in late.itertuples()]
     return (
-        f"{in_time.sum()} of {len(results)} tuned jobs have a score within their {BUDGET_S} s. The "
-        f"median takes {results.wall_s.median():.2f} s, and the longest "
-        f"{results.wall_s.max():.2f} s."
+        f"{len(results) - len(late)} of {len(results)} tuned jobs have a score within their "
+        f"{budget_s} s. The median takes {results.wall_s.median():.2f} s. "
+        f"Late: {', '.join(names) or 'none'}."
     )
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        print(this_machine(), timing(Path(scratch)), punctuality(Path(scratch)), sep="\n")
+        lines = [timing(Path(scratch)), *(punctuality(Path(scratch), own) for own in BUDGETS_S)]
+    print(this_machine(), *lines, sep="\n")

@@ -29,6 +29,15 @@ def solve(task):
         pass
     yield [task.y_train.iloc[0]] * len(task.X_test)
 """
+GUESS = """
+import numpy as np
+from unpeeked import HandIn
+
+def solve(task):
+    classes = np.unique(task.y_train)
+    shares = np.random.dirichlet(np.ones(len(classes)), len(task.X_test))
+    yield HandIn(probabilities=shares, classes=list(classes))
+"""
 
 
 def command(folder: Path, *arguments: str) -> tuple[float, float]:
@@ -56,6 +65,25 @@ def audit(folder: Path) -> None:
         table.to_csv(folder / "results.csv", index=False)
         seconds, memory = command(folder, "audit", "results.csv", "--budget", "60")
         print(f"audit of {rows} rows: {seconds:.1f} s, {memory:.0f} MB")
+
+
+def classes(folder: Path) -> None:
+    """Two systems guess on 20,000 rows, so the time is that of scoring and of the report."""
+    (folder / "guess.py").write_text(GUESS)
+    rng = np.random.default_rng(0)
+    for count in (60, 1000):
+        names = [f"class {row % count}" for row in range(20_000)]
+        pd.DataFrame({"x": rng.random(20_000), "y": names}).to_csv(folder / "t.csv", index=False)
+        race = ["run", "data=t.csv", "target=y", "kind=classification"]
+        race.append("systems=[./guess.py,constant]")
+        accuracy, auc = (
+            command(folder, *race, f"metric={metric}", f"out={metric}-{count}")[0]
+            for metric in ("accuracy", "roc_auc")
+        )
+        print(
+            f"{count} classes: {accuracy:.1f} s under accuracy, {auc:.1f} s under ROC AUC, "
+            f"ratio {auc / accuracy:.2f}"
+        )
 
 
 def planning(folder: Path) -> None:
@@ -112,7 +140,7 @@ def cluster(folder: Path) -> None:
 
 if __name__ == "__main__":
     print(this_machine())
-    parts = {part.__name__: part for part in (audit, planning, cluster)}
+    parts = {part.__name__: part for part in (audit, classes, planning, cluster)}
     for chosen in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
             parts[chosen](Path(scratch))
