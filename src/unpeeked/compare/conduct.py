@@ -112,8 +112,8 @@ def duplicates(count: int) -> Finding:
     if not count:
         return yes()
     return no(
-        f"{count} rows repeat another's data set, fold and system, and the file has no "
-        "rule for which counts."
+        f"In {plural(count, 'row')}, another's data set, fold and system are repeated, and the "
+        "file has no rule for which counts."
     )
 
 

@@ -71,7 +71,8 @@ def make_duel(
         _refuse_undecided_duplicates(runs)
     runs, duplicates = counted_runs(runs, keep or Supersede.FIRST)
     if len(duplicates):
-        notes.append(f"{duplicates.sum()} rows repeat a run, and the {keep or 'first'} counts.")
+        rows = plural(duplicates.sum(), "row")
+        notes.append(f"A run is repeated in {rows}, and the {keep or 'first'} counts.")
 
     # An external deadline has capped the time already, even where the file omits its grace.
     capped = (runs.deadline == Deadline.EXTERNAL) & (grace_s is None)

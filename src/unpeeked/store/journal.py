@@ -16,23 +16,28 @@ from unpeeked.core.errors import UnpeekedError
 from unpeeked.core.output import cannot_write
 
 _SPARE_BYTES = 2 << 20
+_BEFORE_THE_HASH = b',"sha256":"'
 
 
 def seal(entry: dict[str, Any], serial: int, version: int) -> bytes:
-    body = {"format": version, "serial": serial, "record": entry}
-    return canonical({**body, "sha256": digest(body)}).encode() + b"\n"
+    text = canonical({"format": version, "serial": serial, "record": entry}).encode()
+    return text.removesuffix(b"}") + _BEFORE_THE_HASH + _line_end(text) + b"\n"
+
+
+def _line_end(text: bytes) -> bytes:
+    return hashlib.sha256(text).hexdigest().encode() + b'"}'
 
 
 def read_entries(
     file: Path, version: int, notice: Callable[[str], None]
 ) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each entry with its line number. A torn end is noticed; an edited line is an error."""
-    expected = 0
+    expected, name = 0, str(file)
     with file.open("rb") as lines:
         for number, line in enumerate(lines, start=1):
             if not line.strip():
                 continue
-            place = f"{file}, line {number},"
+            place = f"{name}, line {number},"
             body = _opened(line)
             if body is None and not line.endswith(b"\n"):
                 notice(f"{place} is torn, as after a crash. It is ignored.")
@@ -52,8 +57,8 @@ def read_entries(
 
 def _opened(line: bytes) -> dict[str, Any] | None:
     # As `seal` wrote it, a line is the very text that was hashed, with the hash at its end.
-    text, _, rest = line.rpartition(b',"sha256":"')
-    is_as_written = rest.rstrip() == hashlib.sha256(text + b"}").hexdigest().encode() + b'"}'
+    text, _, rest = line.rpartition(_BEFORE_THE_HASH)
+    is_as_written = rest.rstrip() == _line_end(text + b"}")
     try:
         body: dict[str, Any] = json.loads(line)
         stated = body.pop("sha256")

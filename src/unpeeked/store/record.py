@@ -101,7 +101,13 @@ class Record:
         return self.hand_ins[-1].notes if self.hand_ins else {}
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        # `asdict` of the whole copies each value, which takes longer than sealing the record.
+        return vars(self) | {
+            "hand_ins": [vars(own) for own in self.hand_ins],
+            "machine": vars(self.machine),
+            "provenance": vars(self.provenance),
+            "chat": self.chat and asdict(self.chat),
+        }
 
     @classmethod
     def from_json(cls, fields: object) -> "Record":
