@@ -12,6 +12,7 @@ from sklearn.metrics import average_precision_score, f1_score
 from sklearn.model_selection import GroupKFold, StratifiedGroupKFold
 
 import unpeeked
+from unpeeked.run import datasets
 from unpeeked.run.compose import compose_config, named_protocols
 from unpeeked.run.plan import make_plan
 
@@ -43,9 +44,11 @@ def test_the_positive_class_decides_the_score_and_every_ruling_names_it(cli):
         assert 'positive class of f1 is "no"' in " ".join(text.split())
     assert cli("verify", "o").returncode == 0
 
-    cli("run", *ONE, "metric=f1", "out=usual")
-    assert_refused(cli("gate", "o", "usual", "--system", "old", "--reference", "constant"))
-    assert "0 to run" in cli("run", *ONE, "metric=f1", "out=usual", "positive=yes").stdout
+    usual = (*ONE, "metric=f1", "out=usual", "systems=[linear]")
+    cli("run", *usual)
+    duel = ("--system", "old", "--reference", "linear")
+    assert_refused(cli("gate", "o", "usual", *duel), "same positive=")
+    assert "0 to run" in cli("run", *usual, "positive=yes").stdout
     assert_refused(cli("run", *ONE, "positive=No!"), '"no"')
 
 
@@ -124,7 +127,7 @@ def test_a_folder_of_an_earlier_release_keeps_its_folds_of_groups(cli, monkeypat
     (table := patients()).to_csv("t.csv", index=False)
     grouped = (*ONE, "group=patient", "folds=5")
     with monkeypatch.context() as earlier:
-        earlier.setattr("unpeeked.run.datasets._began_unstratified", lambda *_: True)
+        earlier.setattr(datasets, "_began_unstratified", lambda *_: True)
         keys = list(unpeeked.run(*grouped).results.key)
     race = unpeeked.run(*grouped)
     assert list(race.results.key) == keys
