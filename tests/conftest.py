@@ -39,13 +39,6 @@ def _cheap_garbage_collection(monkeypatch):
     monkeypatch.setattr(gc, "collect", lambda *_: 0)
 
 
-@pytest.fixture(autouse=True)
-def _unpainted_figures(monkeypatch, request):
-    """Painting takes a second for each report. The figures are still made, in every test."""
-    if request.path.parent.name != "report" and request.path.name != "test_audit.py":
-        monkeypatch.setattr("unpeeked.report.style.render", lambda *_: b"")
-
-
 def pytest_collection_modifyitems(items):
     """The longest files start first, so that the two processes end at about the same time."""
     longest = ("test_pipeline.py", "test_ordinary_user.py", "test_conformance.py", "test_apart.py")

@@ -48,7 +48,6 @@ def test_an_unfair_or_thin_comparison_is_refused(cli):
     )
 
 
-@pytest.mark.slow
 def test_on_real_tables_unlike_pipelines_score_near_zero_and_a_constant_fails(cli):
     tables = (
         "suite.tables=[swiss_labor,beps_vote,wells_switch,chile_vote,uk_smoking,"

@@ -80,7 +80,7 @@ def renamed_and_reordered(runs, rng):
 @pytest.mark.parametrize(
     "change", [with_copied_tables, with_a_copied_system, with_copied_rows, renamed_and_reordered]
 )
-@settings(max_examples=6)
+@settings(max_examples=15)
 @given(seed=SEEDS)
 def test_no_verdict_gets_stronger(change, seed):
     rng = np.random.default_rng(seed)

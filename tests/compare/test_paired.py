@@ -64,7 +64,6 @@ def test_mcnemar_looks_only_at_changed_data_sets():
     assert (change["drop"], change["p"]) == pytest.approx((40, 22 / 1024))
 
 
-@pytest.mark.slow
 def test_the_tests_hold_their_size():
     rng, standards = np.random.default_rng(3), Standards(resamples=10)
     boards = [make_board(tidy(noisy(rng)), Standards()) for _ in range(300)]

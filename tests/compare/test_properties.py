@@ -18,7 +18,6 @@ from unpeeked.compare.gate import Rule, hold_gate
 from unpeeked.core.standards import Standards
 
 SEEDS = st.integers(0, 10**6)
-few_examples = settings(max_examples=5)
 
 
 def results(seed):
@@ -53,7 +52,7 @@ def findings(table, names=None):
 
 
 @pytest.mark.quick
-@few_examples
+@settings(max_examples=15)
 @given(SEEDS, st.sampled_from([1e-9, 3.7, 1e6]))
 def test_order_names_units_and_a_second_budget_change_no_verdict(seed, unit):
     table = results(seed)
@@ -92,7 +91,7 @@ def test_turning_a_score_into_a_failure_never_helps(seed, constant):
 
 
 @pytest.mark.quick
-@few_examples
+@settings(max_examples=30)
 @given(SEEDS)
 def test_a_failure_never_raises_the_signed_ranks_that_the_tests_rest_on(seed):
     def lead(table):
@@ -107,7 +106,6 @@ def test_a_failure_never_raises_the_signed_ranks_that_the_tests_rest_on(seed):
 
 
 @pytest.mark.parametrize(("systems", "draws"), [(2, 200), (8, 100), (20, 150)])
-@pytest.mark.slow
 def test_equal_systems_raise_false_alarms_within_the_stated_level(systems, draws):
     rng, alarms = np.random.default_rng(systems), 0
     for _ in range(draws):

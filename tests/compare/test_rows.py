@@ -103,7 +103,6 @@ def test_a_model_that_misranks_a_few_rows_does_not_pass_for_one_that_misranks_no
 
 
 @pytest.mark.parametrize("design", ["hold-out", "5 folds", "10 repeats"])
-@pytest.mark.slow
 def test_an_equal_model_seldom_passes_on_ten_copies_of_each_row(design):
     equal = sum(SIMULATION["passes"](seed, design, "mse", copies=10) for seed in range(60))
     assert equal <= stats.binom.ppf(0.99, 60, 0.025)

@@ -19,14 +19,13 @@ class Study:
     def __init__(self, folder):
         self.folder = folder
 
-    def run(self, *command, mirror=False, check=True, own_code=False):
+    def run(self, *command, mirror=False, check=True):
         env = {k: v for k, v in os.environ.items() if k != "UNPEEKED_MIRROR"}
         env |= {
             "PATH": f"{Path(sys.executable).parent}:{env['PATH']}",
             "DVC_SITE_CACHE_DIR": f"{self.folder}.cache",
         }
         env |= {"UNPEEKED_MIRROR": str(MIRROR)} if mirror else {}
-        env |= {"PYTHONPATH": "src"} if own_code else {}
         done = subprocess.run(
             command,
             cwd=self.folder,
@@ -114,12 +113,12 @@ def test_a_deleted_figure_is_drawn_again_and_nothing_else_is(study):
     assert figure.read_bytes() == drawn
 
 
-def test_an_edit_to_any_module_outdates_every_stage_and_refits_nothing(study):
+def test_an_edit_to_any_module_rebuilds_the_paper_and_refits_nothing(study):
     code = study.folder / "src/unpeeked/core/standards.py"
     code.write_text(code.read_text().replace("1 - self.confidence", "0.5"))
-    stale = json.loads(study.run("dvc", "status", "--json"))
-    assert set(stale) == {"fetch", "race", "analyse", "figures", "paper"}
-    assert "0 to run" in study.run(sys.executable, "-m", "unpeeked", "study", "race", own_code=True)
+    before = study.text()
+    assert study.repro() == ["race", "analyse", "figures", "paper"]
+    assert study.text() != before
     assert study.records() == study.before
 
 

@@ -39,7 +39,6 @@ def test_planted_effects_are_recovered_exactly_without_noise():
     assert list(orders.loc["deadline, cores, selection"]) == pytest.approx([15, 20, 0])
 
 
-@pytest.mark.slow
 def test_the_shares_sum_to_the_change_and_their_intervals_cover():
     rng, standards = np.random.default_rng(0), Standards(resamples=400)
     tables = [attribute(simulated(rng, 48), standards).set_index("part") for _ in range(250)]

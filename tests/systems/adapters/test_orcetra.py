@@ -23,7 +23,6 @@ def noise(seed, rows=150):
     return make_table(frame, "y", Kind.CLASSIFICATION)
 
 
-@pytest.mark.slow
 def test_on_pure_noise_only_selection_on_the_test_split_beats_chance(race):
     def scores(selection):
         system = orcetra(search=False)
