@@ -3,6 +3,9 @@ import dataclasses
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LinearRegression
+from sklearn.metrics import mean_squared_error
+from sklearn.model_selection import train_test_split
 
 from unpeeked.core.protocol import Selection
 from unpeeked.core.task import Kind
@@ -83,3 +86,29 @@ def test_another_seed_changes_the_search(race):
         for seed in (0, 1)
     )
     assert first != other
+
+
+def test_the_refit_is_the_chosen_model_on_the_training_and_the_validation_rows(race):
+    """A linear model is chosen, and scikit-learn's own fit on all those rows is the oracle."""
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(80, 3)), columns=list("abc"))
+    frame["y"] = 5 * frame.sum(axis=1) + rng.normal(size=80)
+    table, split = make_table(frame, "y", Kind.REGRESSION), Split(42, 0.2, stratify=False)
+    rules = {"selection": Selection.VALIDATION, "split": split, "metric": "mse"}
+    plain, refitted = (
+        race(orcetra(max_candidates=1, refit=refit), table, **rules) for refit in (False, True)
+    )
+    train, test = train_test_split(frame, test_size=0.2, random_state=42)
+    guess = LinearRegression().fit(train[list("abc")], train.y).predict(test[list("abc")])
+    assert refitted.score == pytest.approx(mean_squared_error(test.y, guess))
+    assert refitted.score != pytest.approx(plain.score)
+    assert refitted.hand_ins[-1].candidate_score == refitted.hand_ins[-2].score == plain.score
+
+
+@pytest.mark.parametrize("selection", list(Selection))
+def test_the_refit_never_trains_on_test_rows(race, selection):
+    """Its trees would know every one of them by heart."""
+    record = race(orcetra(max_candidates=3, refit=True), noise(2, rows=600), selection=selection)
+    assert record.notes["model"] in ("RandomForest", "ExtraTrees")
+    assert record.score < 0.65
+    assert record.notes.get("refitted", False) == (selection is Selection.VALIDATION)

@@ -1,7 +1,7 @@
 """Orcetra's default models, then its random search, until the clock is seen to be up.
 
 The package has the parts but not the benchmark's loop, so the loop is here. It keeps the
-candidate that does best on the selection rows and does not refit it.
+candidate that does best on the selection rows, and fits it again only under the setting `refit`.
 """
 
 import itertools
@@ -9,9 +9,11 @@ import random
 import time
 import traceback
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from orcetra.core.agent import RandomSearchAgent
 from orcetra.models.registry import get_baselines
 
@@ -31,7 +33,8 @@ gives_probabilities = False
 class _Judge:
     """Orcetra's metric object: scores the selection rows and keeps the test rows' predictions."""
 
-    def __init__(self, task: Task, classes: Array | None) -> None:
+    def __init__(self, task: Task) -> None:
+        classes = np.unique(task.y_train) if task.kind is Kind.CLASSIFICATION else None
         self.classes = classes
         self.truth = np.asarray(task.y_select)
         self.kept = np.empty(len(task.X_test))
@@ -51,24 +54,13 @@ class _Judge:
 
 def solve(task: Task) -> Iterator[HandIn]:
     started = time.monotonic()
-    task = text_as_categories(task)
     random.seed(task.seed)
     if task.X_select is None:
         raise ValueError("Orcetra needs selection rows.")
-    classifying = task.kind is Kind.CLASSIFICATION
-    classes, codes = np.unique(task.y_train, return_inverse=True)
-    # Rows that are both the selection and the test rows are predicted once, as in the study.
-    parts = [task.X_test] if task.X_select.equals(task.X_test) else [task.X_select, task.X_test]
-    data = {
-        "X_train": matrix(task.X_train, task.X_train),
-        "y_train": codes if classifying else task.y_train.to_numpy(),
-        "X_test": np.vstack([matrix(part, task.X_train) for part in parts]),
-        "y_test": None,
-    }
-    judge = _Judge(task, classes if classifying else None)
+    data, judge = _data_of(task), _Judge(task)
 
     tally: dict[str, Any] = {"model": "", "candidates": 0, "searched": 0, "errors": 0}
-    best, least = None, np.inf
+    best, least, chosen = None, np.inf, None
     for name, evaluate, searched in _candidates(task, tally):
         tried: dict[str, Any] = {}
         try:
@@ -80,7 +72,8 @@ def solve(task: Task) -> Iterator[HandIn]:
             tally["candidates"] += 1
             tally["searched"] += searched
             if error < least:
-                best, least, tally["model"] = judge.kept, error, name
+                best, least, chosen = judge.kept, error, evaluate
+                tally["model"] = name
             if task.settings["hand_in_every"]:
                 yield HandIn(judge.kept, notes={**tally, "model": name, "selection_error": error})
             elif task.settings.get("show_candidates"):
@@ -90,8 +83,41 @@ def solve(task: Task) -> Iterator[HandIn]:
         enough = tally["candidates"] == task.settings["max_candidates"]
         if enough or time.monotonic() - started >= task.budget_s:
             break
-    if best is None:
+    if chosen is None:
         raise RuntimeError(f"No candidate of Orcetra's could be scored. {tally.get('last_error')}")
+    if task.settings.get("refit") and not _selects_on_test_rows(task):
+        # As its candidate it shows the choice before the refit, so the record scores both.
+        yield HandIn(_refitted(chosen, task), notes=tally | {"refitted": True}, candidate=best)
+
+
+def _selects_on_test_rows(task: Task) -> bool:
+    return task.X_select is not None and bool(task.X_select.equals(task.X_test))
+
+
+def _data_of(task: Task) -> dict[str, Any]:
+    """As Orcetra's models take it. They predict the selection rows and then the test rows."""
+    task = text_as_categories(task)
+    # Rows that are both are predicted once, as in the study.
+    parts = [task.X_test] if _selects_on_test_rows(task) else [task.X_select, task.X_test]
+    codes = np.unique(task.y_train, return_inverse=True)[1]
+    return {
+        "X_train": matrix(task.X_train, task.X_train),
+        "y_train": codes if task.kind is Kind.CLASSIFICATION else task.y_train.to_numpy(),
+        "X_test": np.vstack([matrix(part, task.X_train) for part in parts]),
+        "y_test": None,
+    }
+
+
+def _refitted(evaluate: Callable[..., float], task: Task) -> Array:
+    """The test rows' predictions, from the training and the validation rows together."""
+    together = replace(
+        task,
+        X_train=pd.concat([task.X_train, task.X_select], ignore_index=True),
+        y_train=pd.concat([task.y_train, task.y_select], ignore_index=True),
+    )
+    judge = _Judge(together)
+    evaluate(_data_of(together), judge)
+    return judge.kept
 
 
 def _candidates(
