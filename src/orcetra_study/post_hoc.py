@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import Any
 
 import pandas as pd
 
@@ -21,7 +20,7 @@ def analyse(
     runs: pd.DataFrame,
     candidates: pd.DataFrame,
     hand_ins: pd.DataFrame,
-    notes: Mapping[str, Mapping[str, Any]],
+    last_hand_ins: pd.DataFrame,
     bias_by_table: pd.DataFrame | None,
     tables: pd.DataFrame,
     logs: pd.DataFrame | None,
@@ -47,7 +46,7 @@ def analyse(
         "peeking_steps": lambda: peeking.steps(what_if, sizes),
         "peeking_shares": lambda: peeking.shares(what_if),
         "slowdowns": lambda: shared_cores.slowdowns(what_if),
-        "models_fitted": lambda: shared_cores.models_fitted(what_if, notes),
+        "models_fitted": lambda: shared_cores.models_fitted(what_if, last_hand_ins),
         "cores_steps": lambda: shared_cores.steps(what_if),
     }
     if sizes is not None:

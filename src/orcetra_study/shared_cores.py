@@ -1,19 +1,17 @@
 """What sharing cores does to each kind of learner, and to the repairs. It is post hoc."""
 
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import pandas as pd
 
-from orcetra_study.rerun import VALIDATION_ONLY, of_orcetra
+from orcetra_study.rerun import VALIDATION_ONLY, experiment, of_orcetra
 from orcetra_study.what_if import SPLIT, NotRecorded, WhatIf
 from unpeeked.study import CORRECTED, ORIGINAL
-from unpeeked.study.analysis import paired_bootstrap
+from unpeeked.study.analysis import paired_bootstrap, rows_of
 
 PINNED_ONLY = replace(ORIGINAL, cores=CORRECTED.cores)
 # Orcetra's default models, by what their libraries use to work on several cores.
-_THREADS = {
+THREADS = {
     "LogisticRegression": "BLAS",
     "LinearRegression": "BLAS",
     "Ridge": "BLAS",
@@ -45,16 +43,17 @@ def slowdowns(what_if: WhatIf) -> pd.DataFrame:
             "upper_quartile": ratios.quantile(0.75),
         }
     ).reset_index()
-    table["threads"] = table.model.map(_THREADS)
+    table["threads"] = table.model.map(THREADS)
     return table.sort_values(["selection", "ratio"], ascending=[True, False])
 
 
-def models_fitted(what_if: WhatIf, notes: Mapping[str, Mapping[str, Any]]) -> pd.DataFrame:
+def models_fitted(what_if: WhatIf, last_hand_ins: pd.DataFrame) -> pd.DataFrame:
     """The median number of models that AutoGluon fitted, apart from its ensemble of them."""
     medians = {}
     for protocol in (ORIGINAL, PINNED_ONLY):
-        cell = what_if.cell(protocol)
-        lists = [notes[key].get("fitted") for key in cell.key[cell.system == "autogluon"]]
+        cell = rows_of(experiment(last_hand_ins, "main"), protocol)
+        is_counted = cell.key.isin(what_if.cell(protocol).key) & (cell.system == "autogluon")
+        lists = [notes.get("fitted") for notes in cell.notes[is_counted]]
         counts = [
             sum(not name.startswith("WeightedEnsemble") for name in names)
             for names in lists

@@ -73,7 +73,9 @@ def analyse(study: Study) -> None:
     else:
         findings = replication.analyse(**inputs)
     biases = findings.get("bias_by_table")
-    findings |= post_hoc.analyse(**inputs, notes=study.notes(), bias_by_table=biases)
+    findings |= post_hoc.analyse(
+        **inputs, last_hand_ins=study.last_hand_ins(), bias_by_table=biases
+    )
     if logs is not None:
         findings |= reanalyse(logs, study.standards)
     if _is_the_replication(study):

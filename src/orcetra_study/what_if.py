@@ -47,7 +47,7 @@ class WhatIf:
             picks["by_validation"] = self.refitted(search).error
         cell = self.cell(protocol)
         boards = {
-            pick: make_board(_with_orcetras(cell, picks[pick]), self.standards)
+            pick: make_board(with_orcetras(cell, picks[pick]), self.standards)
             for pick in ("by_test", "by_validation")
         }
         return pd.DataFrame({pick: _wins_on(board) for pick, board in boards.items()})
@@ -108,8 +108,8 @@ class WhatIf:
         search = self.search(protocol, analysis.refit)
         if protocol.selection == ORIGINAL.selection:
             # This search has had all the training rows.
-            return _with_orcetras(runs, chosen_both_ways(search).by_validation)
-        return _with_orcetras(runs, self.refitted(search).error)
+            return with_orcetras(runs, chosen_both_ways(search).by_validation)
+        return with_orcetras(runs, self.refitted(search).error)
 
     def _with_grace(self, unstopped: Protocol, grace_s: float) -> pd.DataFrame:
         known = dict(runs_by_grace(self.cell(unstopped), self.hand_ins, [grace_s]))
@@ -118,7 +118,7 @@ class WhatIf:
         return known[grace_s]
 
 
-def _with_orcetras(runs: pd.DataFrame, errors: pd.Series) -> pd.DataFrame:
+def with_orcetras(runs: pd.DataFrame, errors: pd.Series) -> pd.DataFrame:
     """`errors` has one for each split. Orcetra has failed on a split that it lacks."""
     replacements = runs[SPLIT].join(errors.rename("error"), on=SPLIT).error
     return runs.assign(error=runs.error.mask(runs.system == SUBJECT, replacements))

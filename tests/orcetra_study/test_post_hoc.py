@@ -29,7 +29,7 @@ def found():
             runs=study.runs(),
             candidates=candidates,
             hand_ins=study.hand_ins(),
-            notes=study.notes(),
+            last_hand_ins=study.last_hand_ins(),
             bias_by_table=selection_bias(searches, study.standards)["bias_by_table"],
             tables=study.tables(),
             logs=read_logs(MIRROR / "orcetra") if (MIRROR / "orcetra").is_dir() else None,

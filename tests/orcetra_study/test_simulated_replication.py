@@ -16,6 +16,7 @@ import pytest
 import yaml
 from helpers import MIRROR, ROOT, copy_records_on_other_data, needs_mirror
 from pypdf import PdfReader
+from simulated_records import simulate
 
 from orcetra_study import replication, stages
 from orcetra_study.claims import judge_claims, published_values
@@ -24,9 +25,7 @@ from unpeeked.core.standards import Standards
 from unpeeked.run.compose import compose_config, compose_values, named_protocols
 from unpeeked.run.outcome import PlannedRun
 from unpeeked.run.plan import make_plan
-from unpeeked.store.journal import seal
-from unpeeked.store.provenance import new_run, this_machine
-from unpeeked.store.record import FORMAT, Record, ScoredHandIn
+from unpeeked.store.record import ScoredHandIn
 from unpeeked.store.status import Status
 from unpeeked.study.candidates import candidates_table
 from unpeeked.study.tables import describe_tables
@@ -67,48 +66,12 @@ def hand_ins_of(job, place, test_rows):
     return [hand_in for hand_in in hand_ins if hand_in.at_s < job.limit_s]
 
 
-def simulate(plan, folder):
-    places = {dataset.name: place for place, dataset in enumerate(plan.datasets())}
-    machine, provenance, lines = this_machine(), new_run(), []
-    for serial, job in enumerate(plan.jobs()):
-        test_rows = math.ceil(job.dataset.rows / 5)
-        hand_ins = hand_ins_of(job, places[job.dataset.name], test_rows)
-        record = Record(
-            key=job.key,
-            job=job.identity(),
-            dataset=job.dataset.name,
-            system=job.system.name,
-            status=Status.OK,
-            ending="finished",
-            message="",
-            score=hand_ins[-1].score,
-            constant_score=0.3 if job.metric == "accuracy" else 0.7,
-            test_rows=test_rows,
-            hand_ins=tuple(hand_ins),
-            hand_in_count=len(hand_ins),
-            wall_s=hand_ins[-1].at_s,
-            cpu_s=60,
-            import_s=0,
-            kill_lateness_s=None,
-            peak_memory_mb=1,
-            cpus=(0,),
-            guarantees=tuple(job.rules.guards),
-            log="",
-            started_at="2030",
-            load=0,
-            machine=machine,
-            provenance=provenance,
-        )
-        lines.append(seal(record.to_json(), serial, FORMAT))
-    (folder / "simulated.jsonl").write_bytes(b"".join(lines))
-
-
 @pytest.fixture(scope="module")
 def plan(tmp_path_factory):
     folder = tmp_path_factory.mktemp("records")
     overrides = ["suite=study106", f"locks={ROOT}/data/locks", f"records={folder}"]
     plan = make_plan(compose_config(overrides, "config"), named_protocols(), as_catalogued=True)
-    simulate(plan, folder)
+    simulate(plan, folder, hand_ins_of)
     return plan
 
 

@@ -44,3 +44,19 @@ class PlannedRun(Evidence):
 
     def _source(self, dataset: str) -> Source:
         return next(own.source for own in self._plan.datasets() if own.name == dataset)
+
+
+class RememberedRun(PlannedRun):
+    """For a study, whose steps go through the records many times. It reads changed files again."""
+
+    def __init__(self, plan: Plan) -> None:
+        super().__init__(plan)
+        self._remembered: list[Record] = []
+        self._state: list[tuple[str, int, int]] = []
+
+    def _records(self) -> Iterator[Record]:
+        files = sorted(self._folder.glob("*.jsonl"))
+        state = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+        if state != self._state:
+            self._remembered, self._state = list(super()._records()), state
+        return iter(self._remembered)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from unpeeked.core.metrics import METRICS
 from unpeeked.results.rows import Columns, Row, as_table, columns_of
 from unpeeked.run.outcome import PlannedRun
 
@@ -28,11 +29,28 @@ class Candidate:
     searched: object
 
 
+@dataclass(slots=True)
+class LastHandIn:
+    notes: object
+    candidate_error: float | None
+
+
 def candidates_table(run: PlannedRun) -> pd.DataFrame:
     found = run.from_each_row(lambda row: (columns_of(row), _candidates(row)))
     jobs = as_table(Columns, [columns for columns, own in found for _ in own])
     candidates = as_table(Candidate, [candidate for _, own in found for candidate in own])
     return jobs[_OF_THE_JOB].join(candidates)
+
+
+def last_hand_ins_table(run: PlannedRun) -> pd.DataFrame:
+    found = run.from_each_row(lambda row: (columns_of(row), _last_hand_in(row)))
+    jobs = as_table(Columns, [columns for columns, _ in found])
+    return jobs[_OF_THE_JOB].join(as_table(LastHandIn, [own for _, own in found]))
+
+
+def _last_hand_in(row: Row) -> LastHandIn:
+    score = row.record.hand_ins[-1].candidate_score if row.record.hand_ins else None
+    return LastHandIn(row.record.notes, None if score is None else METRICS[row.metric].error(score))
 
 
 def _candidates(row: Row) -> list[Candidate]:

@@ -21,12 +21,12 @@ from unpeeked.run.backlog import backlog_of
 from unpeeked.run.compose import compose_config, named_protocols, read_config
 from unpeeked.run.config import Config
 from unpeeked.run.fetching import plan_of_a_study
-from unpeeked.run.outcome import PlannedRun
+from unpeeked.run.outcome import RememberedRun
 from unpeeked.run.plan import Plan
 from unpeeked.run.runner import run_missing
 from unpeeked.run.stored import save_config
 from unpeeked.store.journal import sole_writer
-from unpeeked.study.candidates import candidates_table
+from unpeeked.study.candidates import candidates_table, last_hand_ins_table
 from unpeeked.study.claims_text import claims_text
 from unpeeked.study.inputs import departures, fingerprint_inputs, in_the_places_of, warn_of_drift
 from unpeeked.study.tables import describe_tables
@@ -113,10 +113,9 @@ class Study:
         """The time and the score of each hand-in, with the key of its job."""
         return self._outcome.tables()[1]
 
-    def notes(self) -> dict[str, dict[str, Any]]:
-        """What each job noted with its last hand-in, by the key of the job."""
-        noted = self._outcome.from_each_row(lambda row: (row.label, row.record.notes))
-        return {label.key: notes for label, notes in noted if label.replayed_at_s is None}
+    def last_hand_ins(self) -> pd.DataFrame:
+        """For each run, its last hand-in's `notes` and the `candidate_error` of what that shows."""
+        return last_hand_ins_table(self._outcome)
 
     def tables(self) -> pd.DataFrame:
         """Each table's `dataset`, `kind` and `rows`, and its `logged_id` if the logs have it."""
@@ -159,9 +158,9 @@ class Study:
         print(claims_text(_claims()))
         print(f"The paper: {_PDF.resolve()}")
 
-    @property
-    def _outcome(self) -> PlannedRun:
-        return PlannedRun(self._plan)
+    @cached_property
+    def _outcome(self) -> RememberedRun:
+        return RememberedRun(self._plan)
 
     @cached_property
     def _plan(self) -> Plan:
