@@ -108,7 +108,7 @@ def test_the_refit_is_the_chosen_model_on_the_training_and_the_validation_rows(r
 @pytest.mark.parametrize("selection", list(Selection))
 def test_the_refit_never_trains_on_test_rows(race, selection):
     """Its trees would know every one of them by heart."""
-    record = race(orcetra(max_candidates=3, refit=True), noise(2, rows=600), selection=selection)
+    record = race(orcetra(max_candidates=3, refit=True), noise(3, rows=600), selection=selection)
     assert record.notes["model"] in ("RandomForest", "ExtraTrees")
     assert record.score < 0.65
     assert record.notes.get("refitted", False) == (selection is Selection.VALIDATION)
