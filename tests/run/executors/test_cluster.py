@@ -32,8 +32,28 @@ LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127
 RUN = ["run", "data=t.csv", "target=spend", "systems=[crash.py,mean.py]", "repeats=4", "workers=1"]
 
 
+def dask(*arguments, folder, prefix=(), env=None):
+    return subprocess.Popen(
+        [*prefix, sys.executable, "-m", "dask", *arguments, *LOOPBACK],
+        cwd=folder,
+        env=os.environ | (env or {}),
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
+
+
+@pytest.fixture(scope="module")
+def address(tmp_path_factory):
+    """Of the one scheduler that these tests share."""
+    file = tmp_path_factory.mktemp("scheduler") / "scheduler.json"
+    scheduler = dask("scheduler", "--port", "0", "--scheduler-file", file, folder=file.parent)
+    yield json.loads(eventually(lambda: file.exists() and file.read_text()))["address"]
+    scheduler.kill()
+    scheduler.wait()
+
+
 @pytest.fixture
-def cluster(tmp_path, marker):
+def cluster(address, tmp_path, marker):
     """The nodes work in a folder of their own, so they have no file of the driver's to hand."""
     customers().to_csv(tmp_path / "t.csv", index=False)
     (tmp_path / "crash.py").write_text(contestant("ctypes.string_at(0)"))
@@ -45,22 +65,10 @@ def cluster(tmp_path, marker):
     (elsewhere := tmp_path / "elsewhere").mkdir()
     started = []
 
-    def start(*arguments, prefix=(), env=None):
-        command = [*prefix, sys.executable, "-m", "dask", *arguments, *LOOPBACK]
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        started.append(
-            subprocess.Popen(command, cwd=elsewhere, env=os.environ | (env or {}), **quiet)
-        )
-        return started[-1]
-
-    start("scheduler", "--port", "0", "--scheduler-file", "scheduler.json")
-    file = elsewhere / "scheduler.json"
-    address = json.loads(eventually(lambda: file.exists() and file.read_text()))["address"]
-
     def workers(*options):
-        processes = [
-            start("worker", address, "--no-nanny", "--nthreads", "1", **o) for o in options
-        ]
+        worker = ["worker", address, "--no-nanny", "--nthreads", "1"]
+        processes = [dask(*worker, folder=elsewhere, **own) for own in options]
+        started.extend(processes)
         with Client(address, set_as_default=False) as client:
             client.wait_for_workers(len(options), timeout=60)
         return processes, ["executor=dask", f"executor.address='{address}'", "out=out"]
@@ -69,6 +77,8 @@ def cluster(tmp_path, marker):
     for process in started:
         process.kill()
         process.wait()
+    with Client(address, set_as_default=False) as client:
+        assert eventually(lambda: not client.nthreads())
 
 
 def records(folder):
