@@ -66,6 +66,33 @@ def test_the_paper_states_its_method_and_takes_in_a_second_folder(study, cli):
     assert_refused(study(claims, ["paper"]), "critical_diference", "critical_difference")
 
 
+@pytest.mark.parametrize(
+    ("changes", "sentences"),
+    [
+        ({"folds": 1}, "Of each table, 20% is held out for testing at random, with the seed 42."),
+        (
+            {"folds": 2, "repeats": 2, "group": "shop"},
+            "Each table is split into 2 folds at random, with the seed 42. "
+            "Rows with the same shop stay on one side. That is repeated 2 times.",
+        ),
+        (
+            {"folds": 2, "time": "day"},
+            "Each table is split into 2 folds by day, "
+            "so that test rows are later than training rows.",
+        ),
+        ({"folds": 1, "split": "part"}, "The column part of each table names its test rows."),
+    ],
+)
+def test_the_paper_says_how_the_tables_were_split_and_nothing_else(study, changes, sentences):
+    columns = {"shop": list(range(20)) * 4, "day": range(80), "part": ["train", "test"] * 40}
+    customers(80).assign(**columns).to_csv("t.csv", index=False)
+    claims = [{"system": "linear", "beats": "constant"}]
+    data = {"data": "t.csv", "target": "churn", "systems": ["linear", "constant"]}
+    done = study(claims, ["race", "analyse", "paper"], **data, **changes)
+    assert done.returncode == 0, done.stderr
+    assert f"Splits. {sentences} Every system gets the same splits." in paper_text()
+
+
 def test_a_failed_check_is_in_the_abstract_and_withholds_the_verdict(study):
     defaults = ["run", "_self_"]
     protocol = {"selection": "validation", "deadline": "external", "cores": "shared"}
