@@ -20,6 +20,7 @@ from unpeeked.data.files import DataFile
 from unpeeked.data.reading import FileOptions, column_override
 from unpeeked.data.roles import Roles
 from unpeeked.data.splits import Split
+from unpeeked.data.textfile import read_text
 from unpeeked.run.compose import compose_config
 
 TABLES = CASES / "tables"
@@ -116,6 +117,14 @@ def test_a_named_encoding_is_used_and_checked():
         load("stray_byte.csv", "utf-8")
     with pytest.raises(UnpeekedError, match="no encoding"):
         load("cp1251.csv", "klingon")
+
+
+@quick
+def test_a_file_in_utf_8_is_read_as_that_however_odd_it_looks(tmp_path):
+    for code in range(0x2010, 0x2300):
+        text = "x,y\n" + "".join(f"{chr(code) * 2}{row}.5,{row}\n" for row in range(40))
+        (tmp_path / "t.csv").write_text(text, encoding="utf-8")
+        assert read_text(tmp_path / "t.csv", FileOptions()).text == text
 
 
 @quick

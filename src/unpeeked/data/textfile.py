@@ -65,6 +65,10 @@ def _read_bytes(file: Path) -> bytes:
 
 
 def _decoded(raw: bytes, file: Path, options: FileOptions) -> Text:
+    # The library judges by looks, so it would take some valid UTF-8 for Windows-1252.
+    text = raw.decode("utf-8", errors="replace")
+    if "\N{REPLACEMENT CHARACTER}" not in text and "\0" not in text:
+        return Text(text, [])
     match = charset_normalizer.from_bytes(raw, cp_isolation=_ENCODINGS).best()
     fix = f"name its encoding, as in {options.as_typed('encoding', 'cp1251')}"
     if match is None:
