@@ -8,7 +8,10 @@ import pytest
 from helpers import assert_refused, customers, make_job, noise_table, read_results
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import unpeeked
 from unpeeked.data.roles import Roles, assign_roles
@@ -17,6 +20,7 @@ from unpeeked.run.conformance import awkward_table
 from unpeeked.systems.catalogue import Catalogue
 from unpeeked.systems.configuration import SystemConfig, built_in_estimators
 from unpeeked.systems.estimators.folds import validation_folds
+from unpeeked.systems.estimators.space import for_kind
 
 RUN = ("run", "data=t.csv", "target=y", "workers=1", "out=out", "systems=[a]")
 TREE = "sklearn.tree.DecisionTreeClassifier"
@@ -88,6 +92,54 @@ def test_tuning_starts_from_the_defaults_finds_the_best_and_ends_a_slow_trial(cl
         system_of(estimator="./slow.py:Slow", space={"guess": [99]}), table, budget_s=1, grace_s=9
     )
     assert (worse.notes["parameters"], worse.notes["trials"] > 1) == ({}, True)
+
+
+def test_weights_reach_the_class_that_they_name_whichever_is_positive(cli):
+    frame = customers(300).assign(y=lambda own: 1 + (own.spend + 90 * own.visits > 400))
+    frame = frame[["spend", "y"]]
+    model = make_pipeline(StandardScaler(), LogisticRegression(class_weight={1: 9}))
+    settings = {"target": "y", "metric": "f1", "positive": 1, "workers": 1, "out": "out"}
+    rows = unpeeked.run(data=frame, systems={"a": model}, **settings).predictions("a")
+    train = frame.drop(rows.row)
+    direct = model.fit(train[["spend"]], train.y).predict(frame[["spend"]].loc[rows.row])
+    assert list(rows.prediction) == list(direct)
+
+
+def test_tuning_for_f1_is_for_the_positive_class(race):
+    frame = noise_table().assign(y=["rare", "usual", "usual", "usual"] * 50)
+    table = assign_roles(frame, Roles("y", positive=("rare",)), "t")
+    system = system_of(
+        estimator="sklearn.dummy.DummyClassifier",
+        settings={"strategy": "constant", "constant": 1},
+        space={"constant": [0]},
+    )
+    record = race(system, table, metric="f1", budget_s=1, grace_s=9)
+    # Calling every row rare has a precision of 1/4 and a recall of 1.
+    assert record.score == pytest.approx(0.4)
+
+
+def test_a_space_that_never_works_is_not_passed_off_as_tuned(cli, race):
+    Path("slow.py").write_text(SLOW)
+    system = system_of(estimator="./slow.py:Slow", space={"seconds": [-1]})
+    record = race(system, assign_roles(noise_table(), Roles("y"), "t"), budget_s=1.5, grace_s=9)
+    assert record.score is None
+    assert "trials from the space failed" in record.message
+
+
+@pytest.mark.parametrize(
+    ("base", "own", "parameters", "tuned"),
+    [
+        ("linear", {"max_iter": 1}, {"max_iter": 1}, []),
+        ("linear", {"classification": {"C": 2}}, {"max_iter": 1000, "C": 2}, []),
+        ("linear_tuned", {"C": 2}, {"max_iter": 1000, "C": 2}, []),
+        ("linear_tuned", {"tol": 1}, {"max_iter": 1000, "tol": 1}, ["C"]),
+    ],
+)
+def test_an_ablation_changes_what_it_names_and_nothing_else(base, own, parameters, tuned):
+    entries = {"a": SystemConfig("b", settings=own), "b": SystemConfig(base)}
+    settings = Catalogue(entries).find("a").settings
+    assert for_kind(settings["parameters"], "classification") == parameters
+    assert list(for_kind(settings["space"], "classification")) == tuned
 
 
 @pytest.mark.parametrize("role", ["group", "time"])

@@ -74,13 +74,17 @@ class Catalogue:
 
     def _resolved(self, name: str) -> SystemConfig:
         """An entry whose adapter is another entry takes that one's settings as its defaults."""
-        config, seen = self.configured.get(name, SystemConfig()), {name}
-        while config.adapter in self.configured and config.adapter not in (*seen, *ADAPTERS):
-            seen.add(config.adapter)
-            config = config.upon(self.configured[config.adapter])
-        base = config.adapter or ("" if config.estimator else name)
+        chain, seen = [self.configured.get(name, SystemConfig())], {name}
+        while (base := chain[-1].adapter) in self.configured and base not in (*seen, *ADAPTERS):
+            seen.add(base)
+            chain.append(self.configured[base])
+        if not base and not any(own.estimator for own in chain):
+            base = name
         if _is_a_built_in_estimator(base):
-            return config.upon(built_in_estimators()[base])
+            chain.append(built_in_estimators()[base])
+        config = chain.pop()
+        for own in reversed(chain):
+            config = own.upon(config)
         if config.adapter in ADAPTERS and config.adapter in self.configured:
             # An adapter reads every setting that the system of its own name has.
             needed = adapter_declarations(config.adapter)[1].constants.get("NEEDED_SETTINGS", ())

@@ -8,6 +8,8 @@ from typing import Annotated, Any, Literal
 import yaml
 from annotated_types import Ge, Gt, Lt, MinLen
 
+from unpeeked.systems.estimators.space import overlaid
+
 
 @dataclass(frozen=True)
 class ModelConfig:
@@ -52,14 +54,19 @@ class SystemConfig:
 
     def upon(self, base: "SystemConfig") -> "SystemConfig":
         """This entry, with what it leaves unset taken from `base`."""
+        estimator = self.estimator or base.estimator
+        settings = (
+            overlaid(base.settings, self.settings) if estimator else base.settings | self.settings
+        )
         return SystemConfig(
             adapter=base.adapter,
-            settings=base.settings | self.settings,
+            settings=settings,
             keep_hits=base.keep_hits or self.keep_hits,
             requirements=self.requirements or base.requirements,
             seed=base.seed if self.seed is None else self.seed,
-            estimator=self.estimator or base.estimator,
-            space=base.space | self.space,
+            estimator=estimator,
+            # What this entry fixes is no longer tuned.
+            space=overlaid(base.space, self.space, without=self.settings),
             encode=self.encode or base.encode,
             model=self.model or base.model,
         )

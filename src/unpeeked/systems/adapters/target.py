@@ -14,21 +14,23 @@ from unpeeked.core.task import HandIn, Kind, Task
 class Target:
     """`y` holds class codes, or numbers. Under rmsle it holds their logarithms, scored by rmse."""
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, keeps_order: bool = False) -> None:
+        """With `keeps_order`, the codes are in the classes' sorted order whichever is positive."""
         self.is_classes = task.kind is Kind.CLASSIFICATION
         self._is_logged = task.metric == "rmsle"
         self.classes: Array = np.empty(0)
         self.y: Array = task.y_train.to_numpy()
         if self.is_classes:
             self.classes, self.y = np.unique(self.y, return_inverse=True)
-            if len(self.classes) == 2 and self.classes[0] == task.positive:
+            if len(self.classes) == 2 and self.classes[0] == task.positive and not keeps_order:
                 # Every framework takes the class with the code 1 for the positive one.
                 self.classes, self.y = self.classes[::-1], 1 - self.y
         elif self._is_logged:
             self.y = np.log1p(self.y)
         self.is_binary = len(self.classes) == 2
         metric = METRICS["rmse" if self._is_logged else task.metric]
-        self.metric = metric.for_classes(range(len(self.classes)))
+        is_first_positive = self.is_binary and self.classes[0] == task.positive
+        self.metric = metric.for_classes(range(len(self.classes)), 0 if is_first_positive else None)
 
     def error(self, truth: Any, guess: Any) -> float:
         """For a framework that takes a function in place of a metric that it lacks."""

@@ -25,7 +25,7 @@ from unpeeked.systems.revisions import names_a_revision
 from unpeeked.systems.system import Program, System
 
 # Raise this when a change to the encoding or the tuning can change an outcome.
-REVISION = 1
+REVISION = 2
 _FITTING, _TUNING = "unpeeked.systems.estimators.fitting", "unpeeked.systems.estimators.tuning"
 _FORMS = "Write package.Class, or ./file.py:Class."
 

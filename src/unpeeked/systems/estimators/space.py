@@ -12,13 +12,27 @@ _FORM = "Give a list of choices, or a range such as {low:0.01,high:1,log:true}."
 def for_kind(values: Mapping[str, Any], kind: str) -> dict[str, Any]:
     """The keys `classification` and `regression` hold what applies to that kind alone."""
     common = {name: value for name, value in values.items() if name not in tuple(Kind)}
-    return common | dict(values.get(kind) or {})
+    own = values.get(kind) or {}
+    if not isinstance(own, Mapping):
+        raise UnpeekedError(f"{kind} is {own!r} in a system's entry. Name parameters under it.")
+    return common | dict(own)
+
+
+def overlaid(
+    base: Mapping[str, Any], own: Mapping[str, Any], without: Mapping[str, Any] | None = None
+) -> dict[str, Any]:
+    """For each kind of task, `own` and the rest of `base` that `without` does not name."""
+    by_kind = {}
+    for kind in Kind:
+        left_out = for_kind(without or {}, kind)
+        kept = {name: value for name, value in for_kind(base, kind).items() if name not in left_out}
+        by_kind[str(kind)] = kept | for_kind(own, kind)
+    first, second = by_kind.values()
+    return first if first == second else by_kind
 
 
 def check_space(space: Mapping[str, Any], place: str) -> None:
     for kind in Kind:
-        if not isinstance(space.get(kind) or {}, Mapping):
-            raise UnpeekedError(f"{place}.{kind} is no space. Give one range for each parameter.")
         for name, values in for_kind(space, kind).items():
             if fault := _fault_in(values):
                 raise UnpeekedError(f"{place}.{name} {fault}. {_FORM}")

@@ -40,7 +40,7 @@ def tune(
     deadline: float,
 ) -> dict[str, Any]:
     """Notes for the record, whose `parameters` are empty if nothing beat the defaults."""
-    target, started = Target(task), time.monotonic()
+    target, started = Target(task, keeps_order=True), time.monotonic()
     folds = [_encoded(encoder, task, target, *rows) for rows in validation_folds(task, target.y)]
     notes: dict[str, Any] = {"parameters": {}, "trials": 0, "errors": 0}
     if not folds:
