@@ -68,6 +68,21 @@ def test_a_revision_holds_no_table_and_may_name_an_estimator(cli):
     race = ("run", "data=table.csv", "target=churn", "workers=1", "out=o")
     done = cli(*race, "systems=[mine]", "+system.mine.estimator=src/shop/mine.py@HEAD:Mine")
     assert list(read_results("o/results.csv").status) == ["ok"], done.stderr
+    assert "runs without old/copy.csv" in done.stderr
     assert_refused(cli(*race, "systems=[model.py@no-such]"), "fetch-depth")
     assert_refused(cli(*race, "systems=[src/shop/mine.py@HEAD^]"), "has no file")
     assert_refused(cli(*race, "systems=[model.py]"), "model.py@HEAD")
+
+
+@pytest.mark.usefixtures("project")
+def test_a_module_that_two_folders_hold_is_refused_if_the_model_needs_it(cli):
+    race = ("run", "data=table.csv", "target=churn", "systems=[model.py@HEAD]", "workers=1")
+    scripts = {
+        f"{folder}/{name}": "import tools" for folder in "ab" for name in ("tools.py", "go.py")
+    }
+    deep = {"src/shop/features.py": "from kit import *", "lib/kit.py": HELPER}
+    commit(scripts | deep)
+    cli(*race, "out=o")
+    assert list(read_results("o/results.csv").status) == ["ok"]
+    commit({"archive/kit.py": HELPER})
+    assert_refused(cli(*race), 'imports "kit"', "archive", "lib")

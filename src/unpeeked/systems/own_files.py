@@ -134,7 +134,9 @@ def from_revision(name: str, private: Collection[str], estimators: Estimators = 
     program = Program(project.module, files=code, estimators=estimators or {})
     identity = {"project": digest(hashes), "main": project.main}
     system = _python(project.name, program, project.main, identity)
-    roots = project.import_roots(system.imports)
+    roots = project.import_roots(
+        {path: read_declarations(content, path).imports for path, content in code.items()}
+    )
     return replace(system, program=replace(system.program, files=project.files, import_roots=roots))
 
 

@@ -2,7 +2,8 @@
 
 import os
 import subprocess
-from collections.abc import Collection, Iterator
+import sys
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path, PurePosixPath
@@ -34,14 +35,46 @@ class Project:
         parts = file.relative_to(self._root_of(file)).with_suffix("").parts
         return ".".join(part for part in parts if part != "__init__")
 
-    def import_roots(self, imports: Collection[str]) -> tuple[str, ...]:
-        """The folders that come first on the import path, before any installed copy."""
-        files = [PurePosixPath(name) for name in self.files if name.endswith(".py")]
-        tops = [(root := self._root_of(file), file.relative_to(root).parts[0]) for file in files]
-        roots = [root for root, top in tops if top.removesuffix(".py") in imports]
-        roots.sort(key=lambda root: len(root.parts))
-        own = self._root_of(PurePosixPath(self.main))
-        return tuple(dict.fromkeys(map(str, [own, ".", "src", *roots])))
+    def import_roots(self, imports: Mapping[str, Collection[str]]) -> tuple[str, ...]:
+        """The folders that come first on the import path, before any installed copy.
+
+        `imports` has the top-level names that each Python file imports.
+        """
+        usual = [str(self._root_of(PurePosixPath(self.main))), ".", "src"]
+        roots = list(usual)
+        waiting = [self.module.partition(".")[0]]
+        seen = set(waiting)
+        while waiting:
+            name = waiting.pop()
+            root = next((own for own in usual if self._files_of(name, own)), None)
+            if not (root := root or self._only_root_of(name)):
+                continue
+            roots.append(root)
+            for file in self._files_of(name, root):
+                unseen = set(imports.get(file, ())) - seen
+                waiting += sorted(unseen)
+                seen |= unseen
+        return tuple(dict.fromkeys(roots))
+
+    def _files_of(self, name: str, root: str) -> list[str]:
+        place = str(PurePosixPath(root, name))
+        code = [file for file in self.files if file.endswith(".py")]
+        return [file for file in code if file == f"{place}.py" or file.startswith(f"{place}/")]
+
+    def _only_root_of(self, name: str) -> str | None:
+        """The folder in which a top-level module or package of that name lies."""
+        if name in sys.stdlib_module_names:
+            return None
+        endings = (f"/{name}.py", f"/{name}/__init__.py")
+        files = [PurePosixPath(file) for file in self.files if file.endswith(endings)]
+        roots = sorted({str(self._root_of(file)) for file in files})
+        roots = [root for root in roots if self._files_of(name, root)]
+        if len(roots) > 1:
+            raise UnpeekedError(
+                f'{self.name} imports "{name}", and {listed(roots)} each hold one. Rename or '
+                "remove all but one, or import it by its path from the top of the repository."
+            )
+        return roots[0] if roots else None
 
     def _root_of(self, file: PurePosixPath) -> PurePosixPath:
         return next(
@@ -62,7 +95,8 @@ def project_at(name: str, private: Collection[str], most_bytes: int) -> Project:
     tree = _git(top, name, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{tree}}")
     if revision == "HEAD" and _git(top, name, "status", "--porcelain", "--", "*.py"):
         notice(f"{name} is the last commit, without the changes that are not committed.")
-    entries = list(_wanted(_listing(top, name, tree.decode().strip()), top, private))
+    entries = _listing(top, name, tree.decode().strip())
+    entries = _without_data(list(_not_private(entries, top, private)), name)
     main = (nearest.resolve() / file.relative_to(nearest)).relative_to(top.resolve()).as_posix()
     if main not in {entry.path for entry in entries}:
         raise UnpeekedError(f"{revision} has no file {main}. Commit it, or check its path.")
@@ -95,17 +129,30 @@ def _listing(top: Path, name: str, tree: str) -> list[_Entry]:
     return entries
 
 
-def _wanted(entries: list[_Entry], top: Path, private: Collection[str]) -> Iterator[_Entry]:
-    paths = [PurePosixPath(entry.path) for entry in entries]
-    packages = {path.parent for path in paths if path.name == "__init__.py"} - {PurePosixPath(".")}
+def _not_private(entries: list[_Entry], top: Path, private: Collection[str]) -> Iterator[_Entry]:
     hidden = {Path(path).resolve() for path in private}
     # With out=. the whole project would be private, and its tables are left out anyway.
     hidden -= {top.resolve(), *top.resolve().parents}
-    for entry, path in zip(entries, paths, strict=True):
-        is_data = path.suffix.lower() in _DATA and packages.isdisjoint(path.parents)
-        place = top.resolve() / path
-        if not is_data and hidden.isdisjoint([place, *place.parents]):
+    for entry in entries:
+        place = top.resolve() / entry.path
+        if hidden.isdisjoint([place, *place.parents]):
             yield entry
+
+
+def _without_data(entries: list[_Entry], name: str) -> list[_Entry]:
+    paths = [PurePosixPath(entry.path) for entry in entries]
+    packages = {path.parent for path in paths if path.name == "__init__.py"} - {PurePosixPath(".")}
+    data = {
+        str(path)
+        for path in paths
+        if path.suffix.lower() in _DATA and packages.isdisjoint(path.parents)
+    }
+    if data:
+        notice(
+            f"{name} runs without {listed(sorted(data))}, which could hold test labels. If the "
+            "model needs such a file, move it into a Python package."
+        )
+    return [entry for entry in entries if entry.path not in data]
 
 
 def _contents(top: Path, name: str, entries: list[_Entry]) -> dict[str, bytes]:
