@@ -138,6 +138,16 @@ def test_labels_that_failed_for_want_of_probabilities_count_under_accuracy(cli):
     assert (list(scores("a").status), list(scores("b").score)) == (["no_probabilities"], [1])
 
 
+def test_a_system_that_was_told_another_metric_is_not_set_against_one_that_knew(cli):
+    customers().to_csv("t.csv", index=False)
+    race = ("run", "data=t.csv", "target=churn", "workers=1")
+    cli(*race, "systems=[constant]", "metric=accuracy", "out=a")
+    cli(*race, "systems=[linear]", "metric=mcc", "out=knew")
+    cli("score", "a", "--metric", "mcc", "--out", "b")
+    done = cli("gate", "knew", "b", "--system", "linear", "--reference", "constant")
+    assert_refused(done, "told to optimise different metrics")
+
+
 def test_a_released_run_can_be_replayed_and_says_why_it_cannot_be_rescored(cli):
     old = shutil.copytree(ROOT / "tests/released/7542f26/race", "race")
     assert_refused(cli("score", old, "--metric", "f1", "--out", "x"), "not stored", "--rerun")

@@ -27,6 +27,7 @@ def five_checks(found: Fairness) -> list[Check]:
             found.tables,
             found.splits,
             found.positive_class,
+            found.aims,
         ),
     ]
 

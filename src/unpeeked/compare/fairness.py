@@ -25,6 +25,7 @@ class Fairness:
     tables: Finding
     splits: Finding
     positive_class: Finding
+    aims: Finding
     overlap: Finding
     pairing: Finding
     cores: Finding
@@ -78,6 +79,7 @@ def judge(runs: pd.DataFrame, duplicates: int = 0) -> Fairness:
         tables=likeness.tables(runs),
         splits=likeness.splits(runs),
         positive_class=likeness.positive_class(runs),
+        aims=likeness.aims(runs),
         overlap=likeness.overlap(runs),
         pairing=likeness.pairing(runs),
         cores=likeness.resource(runs, "cores_per_job", "numbers of cores"),

@@ -43,6 +43,21 @@ def positive_class(runs: pd.DataFrame) -> Finding:
     return yes(reason)
 
 
+def aims(runs: pd.DataFrame) -> Finding:
+    """After `unpeeked score`, a system is scored on another metric than it was told."""
+    if runs.optimised_metric.isna().all():
+        return yes()
+    told = runs.assign(aim=runs.optimised_metric.fillna(runs.metric))
+    if len(unlike := _differing(told, "aim")):
+        metrics = told.aim[told.dataset == unlike[0]].dropna().unique()
+        return no(
+            f"The systems were told to optimise different metrics on "
+            f"{plural(len(unlike), 'data set')}: {listed(metrics)} on {unlike[0]}.",
+            "Run them with the same metric.",
+        )
+    return yes()
+
+
 def budgets(runs: pd.DataFrame) -> Finding:
     if runs.budget_s.isna().all():
         return cannot_tell("The results state no budget.", "Give it with --budget SECONDS.")

@@ -40,6 +40,8 @@ TEXT_COLUMNS = (
     "key",
     # The class that the metric is about, if it is about one.
     "positive_class",
+    # The metric that the system was told, if its predictions were scored again afterwards.
+    "optimised_metric",
 )
 NUMBER_COLUMNS = (
     # The score is in the metric's own terms. It is NaN for a failure, and so is the error.

@@ -27,7 +27,7 @@ _DESCRIBING = (
     "memory_mb",
     "unconfined",
 )
-_LATER = ("infer_s", "openml_task", "openml_suite", "positive_class", *SPENDING)
+_LATER = ("infer_s", "openml_task", "openml_suite", "positive_class", "optimised_metric", *SPENDING)
 _SAME_NAME = (
     "dataset",
     "system",
