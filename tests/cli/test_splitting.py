@@ -77,6 +77,7 @@ def test_a_column_gives_the_test_rows_and_is_no_feature(cli, parts, tested):
     [
         (["train", "test", "tset"], "seed=1", "tset"),
         ([True, False, False], "seed=1", "whether true means test"),
+        ([1, 0, 0], "seed=1", "could mark the test rows or be two folds"),
         (["train", "test", None], "seed=1", "20 rows have no"),
         (["train"] * 3, "seed=1", "no rows to test"),
         ([0, 1, 2], "folds=5", "Remove folds="),
@@ -134,6 +135,16 @@ def test_a_folder_of_an_earlier_release_keeps_its_folds_of_groups(cli, monkeypat
     groups = pd.Categorical(table.patient.astype(str)).codes
     folds = GroupKFold(5, shuffle=True, random_state=42).split(table, groups=groups)
     assert rows_tested(race) == [list(test) for _, test in folds]
+
+
+def test_the_positive_classes_of_several_tables_are_one_list_in_any_order(cli):
+    Path("tables").mkdir()
+    customers().to_csv("tables/a.csv", index=False)
+    customers(seed=1).replace({"yes": "left", "no": "kept"}).to_csv("tables/b.csv", index=False)
+    command = ["run", "data=tables", "target=churn", "metric=f1", "systems=[constant]", "--dry-run"]
+    assert_refused(cli(*command, "positive=yes"), "neither of the classes of b.csv", "a list")
+    assert_refused(cli(*command, "positive=[yes,no,left]"), "both of the classes of a.csv")
+    assert cli(*command, "positive=[left,yes]").returncode == 0
 
 
 def test_the_advice_of_several_tables_works_when_it_is_all_pasted(cli):

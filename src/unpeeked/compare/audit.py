@@ -262,8 +262,9 @@ def _notes(runs: pd.DataFrame, systems: pd.DataFrame, keep: str) -> Iterator[str
         yield f"Of duplicate runs the {keep} counts; --supersede changes that."
     if len(systems) > _MOST_FOR_ALL_PAIRS:
         yield (
-            "With this many systems, only the leader is tested against each of the others. The "
-            f"tests are corrected for all {comb(len(systems), 2):,} pairs, since any could lead."
+            "With this many systems, the ranking tests only the leader against each other one. "
+            f"Those tests are corrected for all {comb(len(systems), 2):,} pairs, since any "
+            "could lead."
         )
     if len(systems) > MOST_SYSTEMS:
         yield f"Elo ratings and pairwise win rates are left out above {MOST_SYSTEMS} systems."

@@ -112,7 +112,7 @@ def duplicates(count: int) -> Finding:
     if not count:
         return yes()
     return no(
-        f"In {plural(count, 'row')}, another's data set, fold and system are repeated, and the "
+        f"The same data set, fold and system come again in {plural(count, 'row')}, and the "
         "file has no rule for which counts."
     )
 

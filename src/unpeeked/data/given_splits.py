@@ -23,6 +23,11 @@ def splits_in(column: pd.Series, name: str) -> dict[tuple[int, int], tuple[Array
     subject = f'In {name}, the split column "{column.name}"'
     if distinct <= {"true", "false"}:
         raise UnpeekedError(f"{subject} does not say whether true means test. {_FORMS}")
+    if distinct == {"0", "1"}:
+        raise UnpeekedError(
+            f"{subject} holds 0 and 1, which could mark the test rows or be two folds. Write "
+            "train or test in each row, or number the folds 1 and 2."
+        )
     if not folds or len(distinct) < 2:
         raise UnpeekedError(f"{subject} leaves no rows to test on, or none to train on. {_FORMS}")
     has_words = distinct & (_TESTED | _NEVER_TESTED - {"-1"})

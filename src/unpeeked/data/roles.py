@@ -108,9 +108,11 @@ def _named_positive(table: Table, roles: Roles, name: str) -> int | None:
     if len(classes) == 2 and len(named) == 1:
         return named[0]
     if len(classes) == 2:
-        raise UnpeekedError(
-            f"positive= must name one of the two classes of {name}. {hint(wanted[0], classes)}"
-        )
+        problem = f"positive= names {'both' if named else 'neither'} of the classes of {name}"
+        fix = "Name one of them."
+        if roles.are_shared:
+            fix = "Give a list that holds exactly one class of each table, as in 'positive=[A,B]'."
+        raise UnpeekedError(f'{problem}, "{classes[0]}" and "{classes[1]}". {fix}')
     if roles.are_shared and not named:
         return None
     raise UnpeekedError(f"positive= is for a target with two classes, unlike {name}'s. Remove it.")

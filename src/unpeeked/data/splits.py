@@ -129,7 +129,7 @@ def _around(table: Table, rows: Array, start: float, end: float) -> tuple[Array,
     if table.groups is not None:
         raise UnpeekedError(
             "too many of its groups begin at one time, so the later ones cannot be held out. "
-            "Split by group= or by time= alone, or use fewer folds."
+            "Split by group= or by time= alone. If you have set folds=, fewer may do."
         )
     raise UnpeekedError("its time column has too few distinct values. Use fewer folds.")
 

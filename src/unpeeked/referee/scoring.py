@@ -125,7 +125,8 @@ def _probabilities(received: Received, answers: Answers, codes: dict[str, int]) 
     if received.probabilities is None:
         raise _Unscorable(
             Status.NO_PROBABILITIES,
-            f"{answers.metric.name} needs probabilities: yield HandIn(probabilities=...)",
+            f"{answers.metric.name} needs probabilities: import unpeeked, and yield "
+            "unpeeked.HandIn(probabilities=...)",
         )
     shape = (len(answers.truth), len(received.classes))
     given = _checked(received.probabilities, shape, "probabilities")

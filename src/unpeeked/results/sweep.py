@@ -22,7 +22,8 @@ _ABOUT_SYSTEMS = re.compile(r"\+*(systems=|system\.)")
 _PLACE_OF_A_SETTING = re.compile(r"\+*system\.[^.=]+\.(settings\.)?")
 _CHOSEN_ON_TEST_ROWS = (
     "The variants were scored on the same test rows, so the best one's score is flattered by "
-    "having been picked. To choose among settings fairly, give the system a space."
+    "having been picked. To choose fairly, let the system choose on its training rows, as an "
+    "estimator with a space does."
 )
 
 
