@@ -113,15 +113,6 @@ def test_a_deleted_figure_is_drawn_again_and_nothing_else_is(study):
     assert figure.read_bytes() == drawn
 
 
-def test_an_edit_to_any_module_rebuilds_the_paper_and_refits_nothing(study):
-    code = study.folder / "src/unpeeked/core/standards.py"
-    code.write_text(code.read_text().replace("1 - self.confidence", "0.5"))
-    before = study.text()
-    assert study.repro() == ["race", "analyse", "figures", "paper"]
-    assert study.text() != before
-    assert study.records() == study.before
-
-
 def test_bad_input_and_drift_are_reported_before_any_job(study):
     params, base = study.folder / "params.yaml", study.folder / "conf/base.yaml"
     good = params.read_text()
@@ -140,8 +131,10 @@ def test_bad_input_and_drift_are_reported_before_any_job(study):
     assert "Running stage 'race'" not in output
 
 
-def test_an_override_runs_beside_original_and_the_paper_says_that_it_departs(tmp_path):
-    study = Study(tmp_path / "study")
+@pytest.fixture(scope="module")
+def overridden(tmp_path_factory):
+    """A small study, which is quick to build again."""
+    study = Study(tmp_path_factory.mktemp("overridden") / "study")
     assert unpeeked("init", study.folder).returncode == 0
     changes = [
         "suite=smoke",
@@ -150,16 +143,31 @@ def test_an_override_runs_beside_original_and_the_paper_says_that_it_departs(tmp
         "workers=1",
         "systems=[orcetra,constant]",
     ]
-    output = study.run(
+    study.output = study.run(
         "dvc", "exp", "run", *(word for change in changes for word in ("-S", change))
     )
-    assert "4 jobs: 0 have records, 4 to run" in output
+    return study
+
+
+def test_an_override_runs_beside_original_and_the_paper_says_that_it_departs(overridden):
+    study = overridden
+    assert "4 jobs: 0 have records, 4 to run" in study.output
     assert study.verdicts("rerun").count("unchecked") == 7
     assert "win_rate.pinned_cores.orcetra" in study.run("dvc", "exp", "show", "--csv")
     assert "Unchecked" in study.text()
     assert re.search("departs from the plan in [^*]{,200}protocol.selection", study.text())
     assert "fixed before the run" not in study.text()
     assert "lesson replicates" not in study.text()
+
+
+def test_an_edit_to_any_module_rebuilds_the_paper_and_refits_nothing(overridden, tmp_path):
+    study = Study(shutil.copytree(overridden.folder, tmp_path / "study"))
+    assert study.repro() == []
+    code = study.folder / "src/unpeeked/core/standards.py"
+    code.write_text(code.read_text().replace("1 - self.confidence", "0.5"))
+    assert study.repro() == ["race", "analyse", "figures", "paper"]
+    assert study.text() != overridden.text()
+    assert study.records() == overridden.records()
 
 
 @pytest.mark.slow
