@@ -109,4 +109,7 @@ def own_format(runs: pd.DataFrame) -> Format:
     """What an audit of our results.csv says of it, for the same runs straight from the records."""
     metrics = sorted(runs.metric[runs.score.notna()].unique())
     better = {name: "higher" if METRICS[name].higher_is_better else "lower" for name in metrics}
-    return Format(OURS, _COLUMNS, better)
+    columns = dict(_COLUMNS)
+    if runs.optimised_metric.isna().all():
+        del columns["optimised_metric"]
+    return Format(OURS, columns, better)
