@@ -56,6 +56,8 @@ def runexec(folder: Path, options: list[str], *command: str) -> tuple[float, dic
     """Seconds from outside, and what runexec reports. It confines with namespaces, as we do."""
     program = [str(Path(sys.executable).with_name("runexec")), "--output", str(folder / "log")]
     mounts = ["--read-only-dir", "/", "--hidden-dir", "/home", "--read-only-dir", str(folder)]
+    # It hides /tmp too, where a clone and its Python may lie.
+    mounts += ["--read-only-dir", sys.prefix]
     started = time.perf_counter()
     done = subprocess.run(
         [*program, *mounts, "--dir", str(folder), *options, "--", *command],
