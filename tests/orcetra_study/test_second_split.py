@@ -5,6 +5,8 @@ a tenth off its error, which wins the next 15 too, but on the last 5 of those it
 On 12 other small tables, a candidate wins that only the test rows would pick.
 """
 
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -20,6 +22,7 @@ from unpeeked.run.compose import compose_config, named_protocols, read_config
 from unpeeked.run.outcome import PlannedRun
 from unpeeked.run.plan import make_plan
 from unpeeked.store.record import ScoredHandIn
+from unpeeked.store.records import read_records
 from unpeeked.store.status import Status
 from unpeeked.study.candidates import candidates_table, last_hand_ins_table
 from unpeeked.study.inputs import departures
@@ -96,6 +99,17 @@ def test_each_table_has_six_new_jobs_in_the_first_runs_packages(plans):
 
 def test_the_suite_is_the_committed_plan(plans):
     assert not departures(plans[1].config, read_config(ROOT / "paper/plans/second_split.yaml"))
+
+
+def test_each_committed_table_ran_once_whole_on_one_machine_from_a_clean_commit(plans):
+    """A change that gave these jobs other keys would have them all run again."""
+    committed = read_records(ROOT / "data/records", pytest.fail)
+    records = [record for record in committed if record.job["split"]["seed"] == 1]
+    tables = {record.dataset for record in records}
+    planned = [job.key for job in plans[1].jobs() if job.dataset.name in tables]
+    assert Counter(record.key for record in records) == Counter(planned)
+    assert len({(record.dataset, record.machine) for record in records}) == len(tables)
+    assert {record.provenance.dirty for record in records} == {False}
 
 
 def test_one_job_gives_the_wins_with_and_without_a_refit_that_may_come_too_late(findings):
