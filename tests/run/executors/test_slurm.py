@@ -18,6 +18,8 @@ from unpeeked.run.compose import compose_config
 from unpeeked.run.executors.slurm import slurm_job
 from unpeeked.sandbox.core_claims import claim_cores, usable_cores
 
+# Dask's worker can hang if SIGTERM comes while it closes. With `pgid`, SLURM still finds and kills
+# it after its parent has gone.
 SETTINGS = """
 ClusterName=test
 SlurmctldHost={host}(127.0.0.1)
@@ -26,7 +28,7 @@ SlurmdPort={ports[1]}
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
 SlurmUser=root
 AuthInfo=socket={home}/munge.socket
-ProctrackType=proctrack/linuxproc
+ProctrackType=proctrack/pgid
 TaskPlugin=task/none
 SelectType=select/cons_tres
 SelectTypeParameters=CR_Core_Memory
