@@ -9,6 +9,7 @@ import sys
 import textwrap
 import time
 import zipfile
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -100,6 +101,16 @@ def unpeeked(*arguments, cwd=None, env=None):
         text=True,
         timeout=600,
     )
+
+
+def assert_ran_once_whole_on_one_machine_from_a_clean_commit(records, jobs):
+    planned = Counter(job.dataset.name for job in jobs)
+    stored = Counter(record.dataset for record in records)
+    assert stored == planned
+    assert Counter(record.key for record in records) == Counter(job.key for job in jobs)
+    assert len({record.key for record in records}) == len(records)
+    assert len({(record.dataset, record.machine) for record in records}) == len(stored)
+    assert {record.provenance.dirty for record in records} == {False}
 
 
 def assert_refused(done, *words):

@@ -1,12 +1,16 @@
 """The plan of docs/replication.md, and its records."""
 
-from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import MIRROR, ROOT, needs_mirror
+from helpers import (
+    MIRROR,
+    ROOT,
+    assert_ran_once_whole_on_one_machine_from_a_clean_commit,
+    needs_mirror,
+)
 
 from orcetra_study.replication import count_set_aside
 from unpeeked.compare.counting import is_starved
@@ -61,13 +65,8 @@ def test_all_three_systems_share_one_lock_with_the_studys_versions(plan):
 
 
 def test_each_table_ran_once_whole_on_one_machine_from_a_clean_commit(plan, records):
-    planned = Counter(job.dataset.name for job in plan.jobs())
-    stored = Counter(record.dataset for record in records)
-    assert len(stored) == 106
-    assert stored == planned
-    assert len({record.key for record in records}) == len(records)
-    assert len({(record.dataset, record.machine) for record in records}) == len(stored)
-    assert {record.provenance.dirty for record in records} == {False}
+    assert len({record.dataset for record in records}) == 106
+    assert_ran_once_whole_on_one_machine_from_a_clean_commit(records, list(plan.jobs()))
 
 
 def test_tables_that_were_set_aside_are_counted_once_each(tmp_path):

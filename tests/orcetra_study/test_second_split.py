@@ -5,12 +5,10 @@ a tenth off its error, which wins the next 15 too, but on the last 5 of those it
 On 12 other small tables, a candidate wins that only the test rows would pick.
 """
 
-from collections import Counter
-
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import ROOT
+from helpers import ROOT, assert_ran_once_whole_on_one_machine_from_a_clean_commit
 from scipy import stats
 from simulated_records import simulate
 
@@ -106,10 +104,8 @@ def test_each_committed_table_ran_once_whole_on_one_machine_from_a_clean_commit(
     committed = read_records(ROOT / "data/records", pytest.fail)
     records = [record for record in committed if record.job["split"]["seed"] == 1]
     tables = {record.dataset for record in records}
-    planned = [job.key for job in plans[1].jobs() if job.dataset.name in tables]
-    assert Counter(record.key for record in records) == Counter(planned)
-    assert len({(record.dataset, record.machine) for record in records}) == len(tables)
-    assert {record.provenance.dirty for record in records} == {False}
+    jobs = [job for job in plans[1].jobs() if job.dataset.name in tables]
+    assert_ran_once_whole_on_one_machine_from_a_clean_commit(records, jobs)
 
 
 def test_one_job_gives_the_wins_with_and_without_a_refit_that_may_come_too_late(findings):
