@@ -51,6 +51,7 @@ stages:
       - data/logs
       - data/records
       - data/set_aside
+      - data/shared_cores.csv
       # These stand for the records where `records=` names another folder.
       - data/hand_ins.csv
       - data/results.csv

@@ -112,6 +112,16 @@
   size => row("peeking_by_size", setting: "corrected", size: size),
 )
 #let has-both-sizes = small-tables != none and large-tables != none
+#let has-second-split = has("second_rates")
+#let (refit-wins, refit-error, size-gap) = ("refit_wins", "refit_error", "peeking_by_size").map(
+  effect => row("second_effects", effect: effect),
+)
+#let is-narrow(effect) = effect.outcome == "confirmed" and effect.p_holm > 0.9 * (1 - config.analysis.confidence)
+#let second-rate(setting) = row("second_rates", setting: setting)
+#let second-claim(id) = row("second_claims", claim: id)
+#let second-move(setting) = row("second_moves", setting: setting)
+#let second-leads = rows("second_tests", system: "orcetra", ..repaired).filter(t => t.significant and t.rank_biserial > 0)
+#let spinning(against) = row("mechanism", threads: "OpenMP", against: against)
 #let thousands(count) = str(count).replace(regex("\\B\\d{3}$"), found => "," + found.text)
 #let slowdowns = rows("slowdowns", selection: "test")
 #let learner(r) = (

@@ -33,6 +33,7 @@
 #include "sections/choices.typ"
 #include "sections/peeking.typ"
 #include "sections/machine.typ"
+#if has-second-split { include "sections/second_split.typ" }
 #include "sections/deviations.typ"
 #include "sections/conclusion.typ"
 #include "sections/credit.typ"

@@ -23,7 +23,7 @@
     Orcetra wins #num(before.win_rate)% of our tables under the original protocol, and
     #num(after.win_rate)% under the corrected one.
   ]
-  #if fragile.len() > 1 [*Its sizes are not settled.*]
+  #if fragile.len() > 1 and not has-second-split [*Its sizes are not settled.*]
   Of the study's #plural(rerun-claims.len(), "claim") about its own rerun, our #planned analysis finds
   #list-of(tally.map(((v, n)) => [#spelt(n) #v])).
   #if rescued != () [
@@ -36,32 +36,55 @@
     For #plural(contradicted.len(), "claim"), the verdict is inconsistent under every analysis that we tried.
   ] else if rescued != () and rescued.len() == inconsistent.len() [So we do not claim to contradict the study.]
   #if lesson in ("holds", "fails", "unclear") [
-    #if corrected-rates.len() > 1 [
-      Across those analyses, our corrected win rate lies between #num(calc.min(..corrected-rates))% and
-      #num(calc.max(..corrected-rates))%, depending on such choices as whether the chosen model is fitted again
-      on all training rows, and how late a result may be.
-    ]
-    #if has-both-sizes [
-      Under that protocol, peeking decides #whole(small-tables.share)% of the tables under #thousands(small-tables.small_below) rows,
-      and #whole(large-tables.share)% of the larger ones.
-    ]
-    #if slowdowns != () [
-      Sharing cores multiplies a learner's median time by anything from #num(slowdowns.last().ratio) to
-      #num(slowdowns.first().ratio).
-    ]
-    #if corrected-rates.len() > 1 or has-both-sizes or slowdowns != () [
-      These last findings are post hoc, and still need a test on new runs.
+    #if has-second-split [
+      #let rate(setting) = num(second-rate(setting).win_rate)
+      #let (of-rate, of-drop) = ("win_rate_corrected", "win_rate_drop").map(id => second-claim(id).verdict)
+      #let outcomes = (refit-wins, refit-error, size-gap, spinning("pinned")).map(r => r.outcome)
+      #let mark(r) = if outcomes.dedup().len() > 1 [ (#r.outcome)]
+      We then tested our post hoc findings on a second split of the same tables, under a plan fixed beforehand.
+      There Orcetra wins #rate("original")% and #rate("corrected")%, or #rate("refitted")% if it _refits_ its chosen model on all
+      training rows.
+      #if (of-rate, of-drop) == ("consistent", "consistent") [
+        *With the refit, our corrected rate and our drop are consistent with the study's.*
+      ] else [With the refit, the verdict is #of-rate on the study's corrected rate, and #of-drop on its drop.]
+      #if outcomes.dedup() == ("confirmed",) [*The test confirms all four effects that it examined.*] else [It tests four effects.]
+      The refit adds #num(refit-wins.size) points of wins#mark(refit-wins)#if is-narrow(refit-wins) [, which is barely significant], and it takes
+      #num(refit-error.size)% off the error#mark(refit-error). Peeking decides
+      #whole(100 * size-gap.small_decided / size-gap.small)% of the tables under #thousands(small-tables.small_below) rows and
+      #whole(100 * size-gap.large_decided / size-gap.large)% of the larger ones#mark(size-gap). On shared cores and #plural(spinning("passive").datasets, "small table"), OpenMP learners take
+      #whole(spinning("passive").ratio) times as long when their waiting threads spin as when they sleep#mark(spinning("passive")).
+      #if second-move("original").outcome == "moved" [
+        *But the sizes are not settled:* the original win rate moved by #num(second-move("original").move) points between our own two runs.
+      ]
+      #if second-leads != () [
+        And post hoc, Wilcoxon's test#if second-leads.all(t => t.sign_p_holm >= 1 - config.analysis.confidence) [ (but not the sign test)] puts the refitted Orcetra ahead of #list-of(second-leads.map(t => name(t.rival))), where the study finds no significant difference.
+      ]
+    ] else [
+      #if corrected-rates.len() > 1 [
+        Across those analyses, our corrected win rate lies between #num(calc.min(..corrected-rates))% and
+        #num(calc.max(..corrected-rates))%, depending on such choices as whether the chosen model is fitted again
+        on all training rows, and how late a result may be.
+      ]
+      #if has-both-sizes [
+        Under that protocol, peeking decides #whole(small-tables.share)% of the tables under #thousands(small-tables.small_below) rows,
+        and #whole(large-tables.share)% of the larger ones.
+      ]
+      #if slowdowns != () [
+        Sharing cores multiplies a learner's median time by anything from #num(slowdowns.last().ratio) to
+        #num(slowdowns.first().ratio).
+      ]
+      #if corrected-rates.len() > 1 or has-both-sizes or slowdowns != () [
+        These last findings are post hoc.
+      ]
     ]
   ]
 ]
 
-#if has("alternatives") [
-  #plot("alternatives", placement: none)[
-    Each panel is a claim of the study. The first row is our #planned analysis, and each other row
-    changes one choice, post hoc. A row is empty where the choice does not apply. Thick lines are our
-    #level intervals#if own-data [, and thin lines also allow for the study's own sampling error]. Colours
-    say whether the claim fits.
-    #if rerun-claims.any(c => is-overridden(c.id)) [Only the first row applies the overrun rule of @lesson.]
-    @choices explains the rows.
-  ] <alternatives>
+#if has-second-split [
+  #plot("second_split", placement: none)[
+    Both of our runs, as planned. Above, they stand against the study's figures. Thick lines are our #level intervals,
+    and thin lines also allow for the study's own sampling error.
+    #if is-overridden("win_rate_drop") [The overrun rule of @lesson decides the first run's drop.]
+    Below are the findings that the second split was to test, each with its outcome. A solid grey line marks what an effect had to exceed. @second explains them.
+  ] <second-figure>
 ]

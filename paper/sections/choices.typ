@@ -13,6 +13,16 @@
   A verdict can change because the estimate moves, or because its interval grows, as it does with weights.
 ]
 
+#if has("alternatives") [
+  #plot("alternatives")[
+    Each panel is a claim of the study. The first row is our #planned analysis, and each other row
+    changes one choice, post hoc. A row is empty where the choice does not apply. Thick lines are our
+    #level intervals#if own-data [, and thin lines also allow for the study's own sampling error]. Colours
+    say whether the claim fits.
+    #if rerun-claims.any(c => is-overridden(c.id)) [Only the first row applies the overrun rule of @lesson.]
+  ] <alternatives>
+]
+
 #if has("refits") [
   #let (recorded, defaults) = ("refit", "defaults").map(name => row("refits", name: name))
   *The refit.* Under `corrected` our Orcetra trains on #fewer-rows of the rows, because it sets validation
@@ -23,6 +33,7 @@
   #after.wins without them. If it chooses among its default models alone, the records hold
   #out-of(defaults.refitted, defaults.splits) refits, and it wins #spelt(defaults.wins). Neither count charges Orcetra
   for the time of the refit.
+  #if has-second-split [@second tests a real one.]
 ]
 
 #if has("grace") [

@@ -20,6 +20,17 @@
 #if contradicted != () [
   No choice that we tried reconciles us with #list-of(contradicted.map(c => ["#c.statement"])).
 ]
+#if has-second-split [
+  #let (of-rate, of-drop) = ("win_rate_corrected", "win_rate_drop").map(id => second-claim(id).verdict)
+  On a second split and with a refit,
+  #if (of-rate, of-drop) == ("consistent", "consistent") [
+    our corrected win rate and our drop both fit the study's.
+  ] else [the verdict is #of-rate on the study's corrected win rate, and #of-drop on its drop.]
+  #if refit-wins.outcome == "confirmed" [The refit alone adds #num(refit-wins.size) points to the corrected rate.]
+  #if second-move("original").outcome == "moved" [
+    And our own two runs differ by #num(calc.abs(second-move("original").move)) points under `original`, on the same tables.
+  ]
+]
 #if fragile.len() > 1 [
   What carries over to other benchmarks is that a figure of this kind belongs to its set-up. To be read or
   repeated, it needs to come with the rule for refitting, the grace, the treatment of late results, the

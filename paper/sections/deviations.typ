@@ -35,18 +35,19 @@ any of the following.
 - *Orcetra's search runs.* The package has the parts of the benchmark's loop but not the loop, so we
   wrote it around the unpatched package. The logs suggest that the study's search did not run (@reanalysis).
 - *Our guesses.* The study's grace, validation share and refit rule are unknown to us. The records let us
-  vary the grace freely and the refit in part, but not the validation share.
+  vary the grace #if has-second-split [and the refit] else [freely and the refit in part], but not the validation share.
 - *Post hoc choices.* We picked the alternatives knowing the results, and changed one at a time. Others,
   or several together, could change further verdicts.
 - *Versions.* The logs do not record the study's versions. We use #list-of(versions).
   AutoGluon runs without PyTorch and fastai, and so without its neural networks; the study also ran
   it without fastai.
 #if config.revisions.at("autogluon", default: 0) == 1 [
-  - *AutoGluon's seed.* Like the study, we left AutoGluon its default seed. So when we change the
+  - *AutoGluon's seed.* Like the study, we left AutoGluon its default seed in this run. So when we change the
     seed to measure the noise floor, AutoGluon's part of that floor comes from timing alone.
 ]
-- *One split.* #if config.repeats * config.folds == 1 [Like the study, we split each table once.] else [Each table is split #(config.repeats * config.folds) times, and errors are averaged before wins are counted.]
+- *Splits.* #if config.repeats * config.folds == 1 [Like the study, a run of ours splits each table once.] else [Each table is split #(config.repeats * config.folds) times, and errors are averaged before wins are counted.]
   Our intervals describe variation between tables.
+  #if has-second-split [Our two runs share their tables, so the second is no independent sample.]
   #if has("reseeded") [
     #let again = row("reseeded", system: "orcetra")
     #if again != none [

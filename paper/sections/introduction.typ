@@ -13,7 +13,7 @@ The logs of the original runs are public. We do not have the data of the correct
 of no other replication of it. We have read the study's abstract and a review of it, but not its full
 text. So where we say that a detail is unknown, it is unknown to us, and the full text may give it.
 
-This paper adds three things to the study.
+This paper adds #if has-second-split [four] else [three] things to the study.
 
 + *A rerun with each repair switched on and off,* under a referee that enforces the rules from outside.
   Each published claim gets a verdict#if as-planned [, by rules that were fixed before the run] (@lesson).
@@ -21,8 +21,11 @@ This paper adds three things to the study.
   read, and a verdict that turns on a guess says little about the study.
 + *An account of where the effects come from:* what peeking is worth on tables of each size (@peeking),
   and what shared cores do to each kind of learner (@machine).
+#if has-second-split [
+  + *A test of those findings on a second split,* with new jobs and a plan of its own (@second).
+]
 
-We chose the analyses of the last two points after we had seen the results, so they are _post hoc_.
+We chose the analyses of the second and third points after we had seen the results, so they are _post hoc_.
 They fit no new model. One command, `dvc repro`, rebuilds this paper from the stored records, and
 each caption names the code or the table behind it.
 

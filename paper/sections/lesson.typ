@@ -40,7 +40,7 @@ it, _consistent_ if the interval holds it and excludes no effect, and otherwise 
   drop would be #emph(claim("win_rate_drop").by_intervals).
 ]
 #if before != none and num(before.win_rate) == num(claim("win_rate_original").claimed) [
-  That our original win rate agrees with the study's to the last digit is luck.
+  That our original win rate agrees with the study's to the last digit is luck#if has-second-split [: a second split gives #num(second-rate("original").win_rate)% (@second)].
 ]
 
 #results(
@@ -50,7 +50,7 @@ it, _consistent_ if the interval holds it and excludes no effect, and otherwise 
     if c.claimed == none { "–" } else { str(c.claimed) },
     box[#num(c.measured, digits: digits-of(c)) #if c.low != none [(#ends-of(c, "low", "high"))]],
     emph(c.verdict),
-    if c.robust == none { "–" } else if c.robust [nothing that we tried] else { c.turns_on.join(", ") },
+    if c.robust == none { "–" } else if c.robust [nothing in this run] else { c.turns_on.join(", ") },
   )),
   [The #planned verdicts, and the choices that would change them. For the two claims without a figure, we show the points due to deadline and cores, and Orcetra's larger scale-free difference from a rival.],
   "paper/claims.json",

@@ -10,6 +10,7 @@ from orcetra_study import SUBJECT
 from orcetra_study.post_hoc_figures import alternatives, peeking_by_size, slowdowns
 from orcetra_study.replication_figures import bias_by_candidates, bias_by_rows, grace, overruns
 from orcetra_study.rounding import fixed
+from orcetra_study.second_split_figure import second_split
 from unpeeked.study import ORIGINAL
 from unpeeked.study.analysis import rows_of
 from unpeeked.study.figures import GREY, budget_scale, canvas, colours, draw_intervals, label
@@ -188,6 +189,7 @@ _NEEDS: dict[Callable[[Findings], Figure], str] = {
     alternatives: "alternatives",
     peeking_by_size: "peeking_by_size",
     slowdowns: "slowdowns",
+    second_split: "second_rates",
 }
 
 

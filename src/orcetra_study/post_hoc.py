@@ -8,6 +8,7 @@ import pandas as pd
 from orcetra_study import batches, bias, lateness, peeking, shared_cores
 from orcetra_study.against_logs import can_stand_beside, logged_runs
 from orcetra_study.alternatives import Judge, unstratified_error
+from orcetra_study.published_error import against_published_rate
 from orcetra_study.rerun import UNSTOPPED, VALIDATION_ONLY
 from orcetra_study.sizes import size_strata
 from orcetra_study.what_if import SPLIT, NotRecorded, WhatIf
@@ -60,6 +61,22 @@ def analyse(
         with suppress(NotRecorded):
             findings[name] = make()
     return {name: table for name, table in findings.items() if not table.empty}
+
+
+def unrefitted_against_the_study(
+    second_rates: pd.DataFrame, published: Mapping[str, float], standards: Standards
+) -> pd.DataFrame:
+    """The first run's rule, applied to the second split's rates that its plan does not judge."""
+    counts = second_rates.set_index("setting")
+    rows = []
+    for setting, other in (("original", "corrected"), ("corrected", "original")):
+        claimed = (published[f"win_rate_{setting}"], published[f"win_rate_{other}"])
+        wins, tables = counts.wins[setting], counts.datasets[setting]
+        ruling = against_published_rate(wins, tables, *claimed, standards)
+        rows.append(
+            {"setting": setting, "verdict": ruling.verdict.value} | ruling.wide.named("wide")
+        )
+    return pd.DataFrame(rows)
 
 
 def _logged(

@@ -17,7 +17,7 @@ from unpeeked.study.figures import GREY, canvas
 
 Findings = Mapping[str, pd.DataFrame]
 _BLUE, _RED = "#0173b2", "#d55e00"
-_LOOKS: dict[str, dict[str, Any]] = {
+LOOKS: dict[str, dict[str, Any]] = {
     Verdict.CONSISTENT: {"color": _BLUE, "marker": "o"},
     Verdict.INCONCLUSIVE: {"color": GREY, "marker": "o", "markerfacecolor": "white"},
     Verdict.INCONSISTENT: {"color": _RED, "marker": "X"},
@@ -57,7 +57,7 @@ def alternatives(findings: Findings) -> Figure:
         panels[0].set_ylim(len(own_labels) - 0.4, -0.6)
         panels[0].get_yticklabels()[0].set_fontweight("bold")
     keys = [Line2D([], [], color="black", lw=1, ls="--", label="published value")]
-    keys += [Line2D([], [], ms=4.5, label=verdict, **look) for verdict, look in _LOOKS.items()]
+    keys += [Line2D([], [], ms=4.5, label=verdict, **look) for verdict, look in LOOKS.items()]
     figure.legend(handles=keys, loc="outside lower center", ncols=len(keys), fontsize=7.8)
     return figure
 
@@ -84,7 +84,7 @@ def _draw_claim(axes: Axes, rows: pd.DataFrame, labels: list[str]) -> None:
     else:
         axes.axvline(0, color="#bbbbbb", lw=0.8)
     for row in rows.itertuples():
-        place, look = labels.index(row.label), _LOOKS[row.verdict]
+        place, look = labels.index(row.label), LOOKS[row.verdict]
         axes.hlines(place, row.wide_low, row.wide_high, color=look["color"], lw=0.6)
         axes.hlines(place, row.measured_low, row.measured_high, color=look["color"], lw=1.6)
         axes.plot(row.measured, place, ms=4.5, **look)

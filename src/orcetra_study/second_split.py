@@ -110,6 +110,8 @@ def _peeking_by_size(second: WhatIf, tables: pd.DataFrame) -> dict[str, object]:
     is_small = tables.set_index("dataset").rows.loc[picks.index] < SMALL_BELOW_ROWS
     small, large = is_decided[is_small], is_decided[~is_small]
     row: dict[str, object] = {"effect": "peeking_by_size"}
+    row |= {"small": len(small), "small_decided": small.sum()}
+    row |= {"large": len(large), "large_decided": large.sum()}
     if small.empty or large.empty:
         return row
     counts = (small.sum(), len(small), large.sum(), len(large))

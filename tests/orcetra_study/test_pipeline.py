@@ -8,9 +8,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from helpers import MIRROR, ROOT, needs_mirror, read_results, unpeeked
 from pypdf import PdfReader
+from second_split_recount import recount
 
 from unpeeked.data.suites.openml513 import LOGS
 
@@ -88,6 +90,41 @@ def test_without_the_logs_it_finishes_from_its_records_and_says_how_to_get_them(
     assert metrics["verdict"]["n_datasets"] == "unchecked"
 
 
+def test_the_second_splits_results_are_those_of_a_count_from_the_stored_lines(built):
+    tables = pd.DataFrame(recount())
+    assert len(tables) == 106
+    rates = pd.read_csv(built.folder / "data/analysis/second_rates.csv", index_col="setting")
+    assert rates.wins.to_dict() == tables[["original", "corrected", "refitted"]].sum().to_dict()
+    assert set(rates.refits) == {tables.refit_in_time.sum()}
+    effects = pd.read_csv(built.folder / "data/analysis/second_effects.csv", index_col="effect")
+    decided = tables.groupby("is_small").decided_by_peeking.mean()
+    shares = {
+        "refit_wins": tables.refitted.mean() - tables.corrected.mean(),
+        "refit_error": tables.fall.mean(),
+        "peeking_by_size": decided[True] - decided[False],
+    }
+    assert (effects["size"] / 100).to_dict() == pytest.approx(shares, abs=1e-5)
+
+
+def test_the_abstract_the_readme_and_make_give_the_counted_results_of_the_second_split(built):
+    tables = pd.DataFrame(recount())
+    original, corrected, refitted = 100 * tables[["original", "corrected", "refitted"]].mean()
+    decided = 100 * tables.groupby("is_small").decided_by_peeking.mean()
+    figures = [
+        *(f"{rate:.1f}%" for rate in (original, corrected, refitted)),
+        f"adds {refitted - corrected:.1f} points",
+        f"{100 * tables.fall.mean():.1f}% off the error",
+        f"{decided[True]:.0f}% of the tables under 10,000 rows and {decided[False]:.0f}% of",
+    ]
+    abstract = built.text().partition("Introduction")[0]
+    readme = " ".join((ROOT / "README.md").read_text().split())
+    for figure in figures:
+        assert figure in abstract
+        assert figure in readme
+    printed = built.run("unpeeked", "study", "claims")
+    assert re.search(f"drop with the refit.* {original - refitted:.1f} ", printed)
+
+
 @needs_mirror("orcetra")
 @pytest.mark.slow
 def test_the_next_run_that_has_the_logs_checks_them_and_they_are_never_lost(study):
@@ -95,12 +132,9 @@ def test_the_next_run_that_has_the_logs_checks_them_and_they_are_never_lost(stud
     assert study.verdicts("logs") == ["reproduced"] * 9
     assert "Orcetra wins 293" in study.text()
     pages = [page.extract_text() for page in PdfReader(study.folder / "paper/paper.pdf").pages]
-    assert [page.startswith("Appendix") for page in pages].index(True) == 6
+    assert [page.startswith("Appendix") for page in pages].index(True) == 7
     first = " ".join(pages[0].split())
     assert "all four inconsistent verdicts gave way" in first
-    for figure in ("between 17.9% and 28.3%", "41% of the tables", "1.0 to 12.8"):
-        assert figure in first
-        assert figure in " ".join((ROOT / "README.md").read_text().split())
     assert study.repro() == []
 
 
@@ -158,6 +192,7 @@ def test_an_override_runs_beside_original_and_the_paper_says_that_it_departs(ove
     assert re.search("departs from the plan in [^*]{,200}protocol.selection", study.text())
     assert "fixed before the run" not in study.text()
     assert "lesson replicates" not in study.text()
+    assert "second split" not in study.text() + study.run("unpeeked", "study", "claims")
 
 
 def test_an_edit_to_any_module_rebuilds_the_paper_and_refits_nothing(overridden, tmp_path):

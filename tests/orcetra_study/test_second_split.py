@@ -12,7 +12,7 @@ from helpers import ROOT, assert_ran_once_whole_on_one_machine_from_a_clean_comm
 from scipy import stats
 from simulated_records import simulate
 
-from orcetra_study import mechanism, second_split
+from orcetra_study import mechanism, post_hoc, second_split
 from orcetra_study.what_if import WhatIf
 from unpeeked.compare.runs import runs_from_results
 from unpeeked.core.standards import Standards
@@ -99,13 +99,11 @@ def test_the_suite_is_the_committed_plan(plans):
     assert not departures(plans[1].config, read_config(ROOT / "paper/plans/second_split.yaml"))
 
 
-def test_each_committed_table_ran_once_whole_on_one_machine_from_a_clean_commit(plans):
+def test_each_table_ran_once_whole_on_one_machine_from_a_clean_commit(plans):
     """A change that gave these jobs other keys would have them all run again."""
     committed = read_records(ROOT / "data/records", pytest.fail)
     records = [record for record in committed if record.job["split"]["seed"] == 1]
-    tables = {record.dataset for record in records}
-    jobs = [job for job in plans[1].jobs() if job.dataset.name in tables]
-    assert_ran_once_whole_on_one_machine_from_a_clean_commit(records, jobs)
+    assert_ran_once_whole_on_one_machine_from_a_clean_commit(records, plans[1].jobs())
 
 
 def test_one_job_gives_the_wins_with_and_without_a_refit_that_may_come_too_late(findings):
@@ -163,3 +161,22 @@ def test_the_mechanism_needs_a_slowdown_that_passive_waiting_removes(shared, pas
     ratios = mechanism.slowdowns(pd.DataFrame(rows), STANDARDS)
     assert ratios.ratio.tolist() == pytest.approx([shared, shared / passive])
     assert mechanism.outcome(ratios) == outcome
+
+
+@pytest.mark.parametrize(
+    ("original", "corrected", "verdicts"),
+    [
+        (85, 49, ["consistent", "consistent"]),
+        (49, 85, ["inconsistent", "inconsistent"]),
+        (130, 49, ["inconsistent", "consistent"]),
+    ],
+)
+def test_each_unrefitted_rate_is_held_against_the_studys_rate_of_its_own_protocol(
+    original, corrected, verdicts
+):
+    """The study's own counts are 85 and 49 wins on 143 tables."""
+    wins = {"refitted": 0, "corrected": corrected, "original": original}
+    rates = pd.DataFrame({"setting": list(wins), "wins": wins.values(), "datasets": 143})
+    published = {"win_rate_original": 59.4, "win_rate_corrected": 34.3}
+    judged = post_hoc.unrefitted_against_the_study(rates, published, STANDARDS)
+    assert list(judged.set_index("setting").verdict[["original", "corrected"]]) == verdicts

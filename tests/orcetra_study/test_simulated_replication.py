@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
-from helpers import MIRROR, ROOT, copy_records_on_other_data, needs_mirror
+from helpers import MIRROR, ROOT, needs_mirror
 from pypdf import PdfReader
 from simulated_records import simulate
 
@@ -180,7 +180,11 @@ def test_the_paper_is_built_from_the_records_with_no_table(plan, tmp_path, monke
         shutil.copytree(ROOT / name, tmp_path / name)
     shutil.copytree(MIRROR / "orcetra", tmp_path / "data/logs")
     records = shutil.copytree(plan.config.records_folder(), tmp_path / "data/records")
-    copy_records_on_other_data(records)
+    # Only the first run's records have format 2, and the made-up ones take their place.
+    for file in ROOT.glob("data/records/*.jsonl"):
+        if not file.read_bytes().startswith(b'{"format":2'):
+            shutil.copy(file, records)
+    shutil.copy(ROOT / stages.FIT_TIMES, tmp_path / "data")
     params = compose_values(["suite=study106"], "config")
     (tmp_path / "params.yaml").write_text(yaml.safe_dump(params))
     # This paper needs its figures painted.
@@ -189,7 +193,7 @@ def test_the_paper_is_built_from_the_records_with_no_table(plan, tmp_path, monke
     monkeypatch.delenv("UNPEEKED_MIRROR", raising=False)
     for stage in ("fetch", "race", "analyse", "figures", "paper"):
         stages.run_stage(stage)
-    assert capsys.readouterr().out.count(" 0 to run") == 2
+    assert capsys.readouterr().out.count(" 0 to run") == 3
     pages = PdfReader("paper/paper.pdf").pages
     text = " ".join(" ".join(page.extract_text() for page in pages).split())
     assert "departs from the plan" not in text

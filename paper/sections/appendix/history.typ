@@ -14,11 +14,21 @@
   ]
 ]
 
+#let interruptions(aside) = if aside.jobs == 0 [No table had to be run again.] else [
+  A change of machine interrupted #plural(aside.datasets, "table"). We set
+  the #plural(aside.jobs, "record") made until then aside unread, and began afresh on the new machine.
+]
+
 *The rerun.* #describe(run)
 #if as-planned [Its plan, #raw(plan-file), was committed before its first job, and says what we had seen by then.]
-#if as-planned and has("set_aside") and row("set_aside").jobs > 0 [
-  A change of machine interrupted #plural(row("set_aside").datasets, "table"). We set
-  the #plural(row("set_aside").jobs, "record") made until then aside unread, and began afresh on the new machine.
+#if as-planned and has("set_aside") { interruptions(row("set_aside")) }
+
+#if has-second-split [
+  *The second split.* #describe(row("second_provenance")) Its plan was committed before its first job.
+  #interruptions(row("second_set_aside"))
+  Each of its jobs imported its libraries itself, before its clock started, where the first run had imported them
+  ahead. A table may also have run on another kind of processor than before.
+  The benchmark of shared cores timed each table's three settings on one machine, and `data/shared_cores.csv` names it.
 ]
 
 #if has("other_provenance") [

@@ -1,0 +1,44 @@
+"""The planned outcomes of the second split, as `make` prints them below the verdicts."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from orcetra_study.rounding import fixed
+
+_QUESTIONS = {
+    "win_rate_corrected": "corrected win rate with the refit, against the study (%)",
+    "win_rate_drop": "drop with the refit, against the study (points)",
+    "refit_wins": "the refit adds wins (points)",
+    "refit_error": "the refit lowers the error (%)",
+    "peeking_by_size": "peeking decides more small tables (points)",
+    "original": "original win rate less the first run's (points)",
+    "corrected": "corrected win rate less the first run's, no refit (points)",
+    "pinned": "OpenMP fits, shared over pinned cores (times)",
+    "passive": "OpenMP fits, spinning over sleeping threads (times)",
+}
+
+
+def outcomes_text(analysis: Path) -> str:
+    """`analysis` is the folder of the findings."""
+    heading = "The planned test on a second split, which changes no verdict above:"
+    return "\n".join(["", heading, *_lines(analysis)])
+
+
+def _lines(analysis: Path) -> Iterator[str]:
+    for row in pd.read_csv(analysis / "second_claims.csv").itertuples():
+        yield _line(row.claim, row, "measured", row.verdict)
+    for row in pd.read_csv(analysis / "second_effects.csv").itertuples():
+        yield _line(row.effect, row, "size", row.outcome)
+    for row in pd.read_csv(analysis / "second_moves.csv").itertuples():
+        yield _line(row.setting, row, "move", row.outcome)
+    for row in pd.read_csv(analysis / "mechanism.csv").dropna(subset="outcome").itertuples():
+        yield _line(row.against, row, "ratio", row.outcome)
+
+
+def _line(question: str, row: Any, column: str, outcome: str) -> str:
+    value, low, high = (fixed(getattr(row, column + end)) for end in ("", "_low", "_high"))
+    interval = f"{low} to {high}"
+    return f"{_QUESTIONS[question]:<60}{value:>5}  {interval:<15}{outcome}"
