@@ -46,7 +46,7 @@ def second_split(findings: Findings) -> Figure:
         "",
     )
     unused.remove()
-    above, below = figure.subfigures(2, 1, height_ratios=[1.15, 1])
+    above, below = figure.subfigures(2, 1, squeeze=False, height_ratios=[1.15, 1]).flat
     panels = above.subplots(1, len(_CLAIMS), sharey=True, gridspec_kw={"wspace": 0.08})
     for claim, axes in zip(_CLAIMS, panels, strict=True):
         _draw_claim(axes, claim, findings)
