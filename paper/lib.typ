@@ -119,6 +119,7 @@
 #let is-narrow(effect) = effect.outcome == "confirmed" and effect.p_holm > 0.9 * (1 - config.analysis.confidence)
 #let second-rate(setting) = row("second_rates", setting: setting)
 #let second-claim(id) = row("second_claims", claim: id)
+#let second-unplanned(name) = row("second_unplanned", claim: "win_rate_" + name)
 #let second-move(setting) = row("second_moves", setting: setting)
 #let second-leads = rows("second_tests", system: "orcetra", ..repaired).filter(t => t.significant and t.rank_biserial > 0)
 #let spinning(against) = row("mechanism", threads: "OpenMP", against: against)

@@ -28,6 +28,7 @@ def _table(jobs):
     with_refit, without = _last_error(orcetra, timely), _last_error(orcetra, searched)
     shown = [own["candidate_score"] for own in searched if "candidate" in own["notes"]]
     peeked = min((_error(orcetra, score) for score in shown), default=np.inf)
+    pinned = [job for (cores, _), job in jobs.items() if cores == "pinned"]
     shared = jobs["shared", "orcetra"]
     to_beat = _best_rival(jobs, "pinned", DEADLINE_S) - TIE
     return {
@@ -37,6 +38,7 @@ def _table(jobs):
         "refit_in_time": len(timely) > len(searched),
         "fall": _fall(without, with_refit),
         "decided_by_peeking": peeked < to_beat <= without,
+        "cut_short": sum(job["wall_s"] > DEADLINE_S for job in pinned),
         "is_small": orcetra["test_rows"] < 2000,
     }
 

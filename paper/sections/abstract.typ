@@ -41,23 +41,28 @@
       #let (of-rate, of-drop) = ("win_rate_corrected", "win_rate_drop").map(id => second-claim(id).verdict)
       #let outcomes = (refit-wins, refit-error, size-gap, spinning("pinned")).map(r => r.outcome)
       #let mark(r) = if outcomes.dedup().len() > 1 [ (#r.outcome)]
-      We then tested our post hoc findings on a second split of the same tables, under a plan fixed beforehand.
-      There Orcetra wins #rate("original")% and #rate("corrected")%, or #rate("refitted")% if it _refits_ its chosen model on all
+      We then tested our post hoc findings on a second split of the same tables and in a benchmark, under a plan fixed beforehand.
+      There Orcetra wins #rate("original")% under the original protocol and #rate("corrected")% under the corrected one, or #rate("refitted")% if it _refits_ its chosen model on all
       training rows.
       #if (of-rate, of-drop) == ("consistent", "consistent") [
         *With the refit, our corrected rate and our drop are consistent with the study's.*
       ] else [With the refit, the verdict is #of-rate on the study's corrected rate, and #of-drop on its drop.]
       #if outcomes.dedup() == ("confirmed",) [*The test confirms all four effects that it examined.*] else [It tests four effects.]
-      The refit adds #num(refit-wins.size) points of wins#mark(refit-wins)#if is-narrow(refit-wins) [, which is barely significant], and it takes
-      #num(refit-error.size)% off the error#mark(refit-error). Peeking decides
+      The refit adds #num(refit-wins.size) points of wins#mark(refit-wins)#if is-narrow(refit-wins) [, which is barely significant], and on average it takes
+      #num(refit-error.size)% off the error#mark(refit-error). Peeking turns a loss or a tie into a win on
       #whole(100 * size-gap.small_decided / size-gap.small)% of the tables under #thousands(small-tables.small_below) rows and
       #whole(100 * size-gap.large_decided / size-gap.large)% of the larger ones#mark(size-gap). On shared cores and #plural(spinning("passive").datasets, "small table"), OpenMP learners take
-      #whole(spinning("passive").ratio) times as long when their waiting threads spin as when they sleep#mark(spinning("passive")).
+      #whole(spinning("passive").ratio) times as long when their waiting threads keep running as when they sleep#mark(spinning("passive")).
       #if second-move("original").outcome == "moved" [
         *But the sizes are not settled:* the original win rate moved by #num(second-move("original").move) points between our own two runs.
       ]
+      #let misfits = (
+        original: [its original rate], corrected: [its corrected rate without the refit], drop: [its drop without the refit],
+      ).pairs().filter(((id, _)) => second-unplanned(id).verdict == "inconsistent").map(pair => pair.last())
+      #if misfits != () [Post hoc, the second split does not fit the study in #list-of(misfits).]
       #if second-leads != () [
-        And post hoc, Wilcoxon's test#if second-leads.all(t => t.sign_p_holm >= 1 - config.analysis.confidence) [ (but not the sign test)] puts the refitted Orcetra ahead of #list-of(second-leads.map(t => name(t.rival))), where the study finds no significant difference.
+        Also post hoc, Wilcoxon's test#if second-leads.all(t => t.sign_p_holm >= 1 - config.analysis.confidence) [ (but not the sign test)] puts
+        the refitted Orcetra ahead of #list-of(second-leads.map(t => name(t.rival))), where the study finds no significant difference.
       ]
     ] else [
       #if corrected-rates.len() > 1 [
@@ -84,7 +89,9 @@
   #plot("second_split", placement: none)[
     Both of our runs, as planned. Above, they stand against the study's figures. Thick lines are our #level intervals,
     and thin lines also allow for the study's own sampling error.
-    #if is-overridden("win_rate_drop") [The overrun rule of @lesson decides the first run's drop.]
-    Below are the findings that the second split was to test, each with its outcome. A solid grey line marks what an effect had to exceed. @second explains them.
+    #if is-overridden("win_rate_drop") [
+      The overrun rule of @lesson decides the first run's drop, which would otherwise be #claim("win_rate_drop").by_intervals. The second plan has no such rule.
+    ]
+    Below are the effects that we tested, each with its outcome (@second).
   ] <second-figure>
 ]

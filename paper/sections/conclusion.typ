@@ -28,7 +28,8 @@
   ] else [the verdict is #of-rate on the study's corrected win rate, and #of-drop on its drop.]
   #if refit-wins.outcome == "confirmed" [The refit alone adds #num(refit-wins.size) points to the corrected rate.]
   #if second-move("original").outcome == "moved" [
-    And our own two runs differ by #num(calc.abs(second-move("original").move)) points under `original`, on the same tables.
+    But our own two runs differ by #num(calc.abs(second-move("original").move)) points under `original`, on the same tables#if second-unplanned("original").verdict == "inconsistent" [, and
+      post hoc the second does not fit the study there].
   ]
 ]
 #if fragile.len() > 1 [

@@ -40,7 +40,8 @@ it, _consistent_ if the interval holds it and excludes no effect, and otherwise 
   drop would be #emph(claim("win_rate_drop").by_intervals).
 ]
 #if before != none and num(before.win_rate) == num(claim("win_rate_original").claimed) [
-  That our original win rate agrees with the study's to the last digit is luck#if has-second-split [: a second split gives #num(second-rate("original").win_rate)% (@second)].
+  That our original win rate agrees with the study's to the last digit is luck.
+  #if has-second-split [Our second run gives #num(second-rate("original").win_rate)% (@second).]
 ]
 
 #results(

@@ -5,7 +5,7 @@
 #let (rate, judged, move) = (second-rate, second-claim, second-move)
 #let tested(effect) = [Holm's _p_~=~#p(effect.p_holm)]
 
-The last three sections are post hoc, so we put their main findings to a test that could refute them. We fixed
+@choices to @machine are post hoc, so we put their main findings to a test that could refute them. We fixed
 its questions and rules in `docs/second-split.md`, and then ran `original` and `corrected` again on all
 #rate("original").datasets tables, with another split and other seeds. This time Orcetra really refits its
 chosen model, on the clock. Its earlier hand-in is the result without the refit. The tables are the same and the
@@ -17,10 +17,11 @@ tables. The runs also differ in our FLAML adapter, which now stops CatBoost in t
 Otherwise it is _refuted_ if its interval lies below what the first run suggested, and _inconclusive_ if it does not.
 
 - The refit was done in time on #rate("refitted").refits tables. Under `corrected` Orcetra wins
-  #plural(rate("refitted").wins, "table") with it and #spelt(rate("corrected").wins) without it. That is a gain of
-  #points(refit-wins, "size"), where the first run suggested #num(refit-wins.suggested). This effect is
+  #plural(rate("refitted").wins, "table") with it and #spelt(rate("corrected").wins) without it: it gains
+  #spelt(refit-wins.better) and loses #spelt(refit-wins.worse). That is #points(refit-wins, "size"), where the first run suggested #num(refit-wins.suggested). This effect is
   #emph(refit-wins.outcome)#if is-narrow(refit-wins) [, but barely] (#tested(refit-wins)).
-- The refit lowers Orcetra's error by a scale-free #estimate(refit-error, "size", unit: "%"), where the first run
+- The refit lowers Orcetra's error on #plural(refit-error.better, "table") and raises it on #spelt(refit-error.worse).
+  The mean scale-free fall is #estimate(refit-error, "size", unit: "%"), where the first run
   suggested #num(refit-error.suggested)%. This effect is #emph(refit-error.outcome) (#tested(refit-error)).
 - Peeking decides #size-gap.small_decided of the #size-gap.small small tables and #size-gap.large_decided of the
   #size-gap.large larger ones. The shares differ by #points(size-gap, "size"), where the first run suggested
@@ -34,40 +35,35 @@ The drop is #points(judged("win_rate_drop"), "measured"), and the verdict on the
 Under `original`, Orcetra's median run takes #num(overrun, digits: 2) budgets#if overrun < config.analysis.overrun_ratio [, so
   the first run's rule would not have judged the drop].
 
-*Between the runs.*
+*Against the first run.* A rate has _moved_ if the interval of its change excludes zero. Otherwise it is _stable_ if that
+interval lies within half of the study's drop, and _inconclusive_ if it does not.
 #for setting in ("original", "corrected") [
   Under #raw(setting)#if setting == "corrected" [ without the refit], Orcetra gains #plural(move(setting).gained, "table") and loses
-  #spelt(move(setting).lost), so its rate changes by #points(move(setting), "move").
-  #(
-    stable: [That is _stable_: the interval lies within half of the study's drop.],
-    moved: [So that rate has _moved_, and the first run's figure does not stand for these tables.],
-    inconclusive: [That is _inconclusive_: the interval holds zero, but reaches past half of the study's drop.],
-  ).at(move(setting).outcome)
+  #spelt(move(setting).lost), which is #points(move(setting), "move").
+  #if move(setting).outcome == "moved" [
+    So that rate has _moved_, and the first run's figure does not stand for these tables.
+  ] else [That is #emph(move(setting).outcome).]
 ]
 We cannot tell which of the differences between the runs caused a change.
 
 *Why shared cores are slow.* We supposed that OpenMP's threads spin while they wait, and so take the core from the
-thread that they wait for. `OMP_WAIT_POLICY=PASSIVE` makes them sleep instead. On #plural(spinning("pinned").datasets, "small table"),
+thread that they wait for. `OMP_WAIT_POLICY=PASSIVE` makes them sleep instead. In a separate benchmark on #plural(spinning("pinned").datasets, "small table"),
 two jobs fitted Orcetra's default models side by side. On shared cores the OpenMP models took
 #estimate(spinning("pinned"), "ratio", unit: " times") as long as on pinned ones, and
 #estimate(spinning("passive"), "ratio", unit: " times") as long as on shared cores with that setting. The plan asks that both intervals
 lie above 2, and the mechanism is #emph(spinning("pinned").outcome).
-#let others = rows("mechanism").filter(r => r.threads != "OpenMP")
-For the other kinds of learner, these ratios lie between #num(calc.min(..others.map(r => r.ratio))) and
-#num(calc.max(..others.map(r => r.ratio))).
+@history has the other learners.
 
-#let unplanned(setting) = row("second_unplanned", setting: setting)
-*What the plan did not ask (post hoc).* By the first run's rule, this run's original win rate of
-#estimate(rate("original"), "win_rate", unit: "%") gives the study's #claim("win_rate_original").claimed% the verdict
-#emph(unplanned("original").verdict)\; the wider interval is #span(unplanned("original"), "wide").
-Without the refit, the corrected rate of #estimate(rate("corrected"), "win_rate", unit: "%") gives the study's
-#claim("win_rate_corrected").claimed% the verdict #emph(unplanned("corrected").verdict).
-#if unplanned("corrected").verdict == "consistent" [So this run does not show that the study refitted.]
+#let (original, corrected, drop) = ("original", "corrected", "drop").map(second-unplanned)
+*What the plan did not ask (post hoc).* The same rules can judge this run's other figures. Its original win rate of
+#estimate(original, "measured", unit: "%") is #emph(original.verdict) against the study's #original.claimed%, with a wider interval of
+#span(original, "wide"). Without the refit, its corrected rate of #estimate(corrected, "measured", unit: "%") is #emph(corrected.verdict), and its drop of
+#points(drop, "measured") is #emph(drop.verdict).
+#if (corrected.verdict, drop.verdict) == ("consistent", "inconsistent") [So only the drop needs the refit in order to fit.]
 #if second-leads != () [
   The study finds no significant pairwise difference under `corrected`.
   #for t in second-leads [
     But with the refit Orcetra beats #name(t.rival) on #t.won tables and loses on #t.lost. After Holm's correction, Wilcoxon's test gives
-    _p_~=~#p(t.wilcoxon_p_holm) and the sign test _p_~=~#p(t.sign_p_holm). #name(t.rival) had no result in time on
-    #plural(row("second_standings", system: t.rival, ..repaired).failures, "table").
+    _p_~=~#p(t.wilcoxon_p_holm) and the sign test _p_~=~#p(t.sign_p_holm).
   ]
 ]

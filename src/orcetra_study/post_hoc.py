@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pandas as pd
 
-from orcetra_study import batches, bias, lateness, peeking, shared_cores
+from orcetra_study import batches, bias, lateness, peeking, second_split, shared_cores
 from orcetra_study.against_logs import can_stand_beside, logged_runs
 from orcetra_study.alternatives import Judge, unstratified_error
 from orcetra_study.published_error import against_published_rate
@@ -64,19 +64,13 @@ def analyse(
 
 
 def unrefitted_against_the_study(
-    second_rates: pd.DataFrame, published: Mapping[str, float], standards: Standards
+    wins: pd.DataFrame, published: Mapping[str, float], standards: Standards
 ) -> pd.DataFrame:
-    """The first run's rule, applied to the second split's rates that its plan does not judge."""
-    counts = second_rates.set_index("setting")
-    rows = []
-    for setting, other in (("original", "corrected"), ("corrected", "original")):
-        claimed = (published[f"win_rate_{setting}"], published[f"win_rate_{other}"])
-        wins, tables = counts.wins[setting], counts.datasets[setting]
-        ruling = against_published_rate(wins, tables, *claimed, standards)
-        rows.append(
-            {"setting": setting, "verdict": ruling.verdict.value} | ruling.wide.named("wide")
-        )
-    return pd.DataFrame(rows)
+    """The same rules, applied to the second split's results that its plan does not judge."""
+    rates = (published["win_rate_original"], published["win_rate_corrected"])
+    original = against_published_rate(wins.original.sum(), len(wins), *rates, standards)
+    others = second_split.against_the_study(wins.original, wins.corrected, published, standards)
+    return second_split.rulings_table({"win_rate_original": original} | others, published)
 
 
 def _logged(

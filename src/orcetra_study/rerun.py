@@ -104,6 +104,7 @@ def _provenance(runs: pd.DataFrame, candidates: pd.DataFrame) -> dict[str, objec
     return {
         "jobs": len(jobs),
         "failures": int((jobs.status != "ok").sum()),
+        "cut_short": int((jobs.replayed_at_s.notna() & jobs.stopped).sum()),
         "superseded": int(jobs.superseded.sum()),
         "dirty": int(jobs.dirty.eq(True).sum()),
         "thinned": _thinned(jobs, candidates),

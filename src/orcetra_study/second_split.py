@@ -62,10 +62,12 @@ def analyse(
         _refit_error(second.cell(CORRECTED), unrefitted, second.standards),
         _peeking_by_size(second, tables),
     ]
+    rulings = against_the_study(wins.original, wins.refitted, published, second.standards)
     return {
+        "second_wins": wins.reset_index(),
         "second_rates": _rates(wins, int(before_refit.is_refitted.sum()), second.standards),
         "second_effects": judge_effects(pd.DataFrame(effects), second.standards),
-        "second_claims": _against_the_study(wins, published, second.standards),
+        "second_claims": rulings_table(rulings, published),
         "second_moves": _moves(first, wins, margin=published["win_rate_drop"] / 2),
     }
 
@@ -90,7 +92,9 @@ def _rates(wins: pd.DataFrame, refits: int, standards: Standards) -> pd.DataFram
 
 def _refit_wins(wins: pd.DataFrame, standards: Standards) -> dict[str, object]:
     change = pd.Series(change_in_wins(wins.refitted > 0, wins.corrected > 0, standards))
-    return {"effect": "refit_wins", "p": change.p} | estimate_in(change, "drop").named("size")
+    # That change runs from the refit to its absence.
+    row = {"effect": "refit_wins", "p": change.p, "better": change.lost, "worse": change.gained}
+    return row | estimate_in(change, "drop").named("size")
 
 
 def _refit_error(
@@ -101,7 +105,9 @@ def _refit_error(
     fall = estimate_in(test, "advantage").times(100)
     # Wilcoxon's test is about the ranks, which must point the same way as the mean.
     p = test.wilcoxon_p if test.rank_biserial * fall.value > 0 else 1.0
-    return {"effect": "refit_error", "p": p} | fall.named("size")
+    return {"effect": "refit_error", "p": p, "better": test.won, "worse": test.lost} | fall.named(
+        "size"
+    )
 
 
 def _peeking_by_size(second: WhatIf, tables: pd.DataFrame) -> dict[str, object]:
@@ -134,17 +140,22 @@ def judge_effects(effects: pd.DataFrame, standards: Standards) -> pd.DataFrame:
     return judged
 
 
-def _against_the_study(
-    wins: pd.DataFrame, published: Mapping[str, float], standards: Standards
-) -> pd.DataFrame:
+def against_the_study(
+    original: pd.Series, corrected: pd.Series, published: Mapping[str, float], standards: Standards
+) -> dict[str, ClaimRuling]:
+    """Both series have 1 for each table that Orcetra wins, and 0 for the others."""
+    tables = len(original)
     rates = (published["win_rate_corrected"], published["win_rate_original"])
-    drop = paired_bootstrap(wins.original - wins.refitted, standards).times(100)
-    rulings: dict[str, ClaimRuling] = {
-        "win_rate_corrected": against_published_rate(
-            wins.refitted.sum(), len(wins), *rates, standards
-        ),
-        "win_rate_drop": against_interval(published["win_rate_drop"], 0, drop, widening(len(wins))),
+    drop = paired_bootstrap(original - corrected, standards).times(100)
+    return {
+        "win_rate_corrected": against_published_rate(corrected.sum(), tables, *rates, standards),
+        "win_rate_drop": against_interval(published["win_rate_drop"], 0, drop, widening(tables)),
     }
+
+
+def rulings_table(
+    rulings: Mapping[str, ClaimRuling], published: Mapping[str, float]
+) -> pd.DataFrame:
     return pd.DataFrame(
         {"claim": claim, "claimed": published[claim], "verdict": ruling.verdict.value}
         | ruling.estimate.named("measured")

@@ -22,8 +22,6 @@ _CLAIMS = {
     choices.CORRECTED_RATE: "Win rate, corrected (%)",
     choices.DROP: "Drop in win rate (points)",
 }
-# The plan gives these rates of the second split no verdict.
-_UNJUDGED = {choices.ORIGINAL_RATE: "original", choices.CORRECTED_RATE: "corrected"}
 _EFFECTS = {
     "refit_wins": "The refit adds\nwins (points)",
     "refit_error": "The refit lowers\nthe error (%)",
@@ -33,6 +31,7 @@ _ARMS = {"pinned": "against pinned", "passive": "against sleeping"}
 _PLAIN: dict[str, Any] = {"color": "black", "marker": "s"}
 _TESTED: dict[str, Any] = {"color": "#7b4ea3", "marker": "D"}
 _SUGGESTED: dict[str, Any] = {"color": GREY, "lw": 1.2, "ls": ":"}
+_TO_EXCEED: dict[str, Any] = {"color": "black", "lw": 0.8}
 _PUBLISHED: dict[str, Any] = {"color": "black", "lw": 1, "ls": "--"}
 
 
@@ -60,13 +59,16 @@ def second_split(findings: Findings) -> Figure:
     *panels, last = below.subplots(1, len(_EFFECTS) + 1)
     for axes, effect in zip(panels, findings["second_effects"].itertuples(), strict=True):
         _prepare(axes, f"{_EFFECTS[effect.effect]}:\n{effect.outcome}")
-        axes.axvline(0, color="#bbbbbb", lw=0.8)
+        axes.axvline(0, **_TO_EXCEED)
         axes.axvline(effect.suggested, **_SUGGESTED)
         _draw(axes, 0, effect, "size", _TESTED)
         axes.set_yticks([])
     _draw_mechanism(last, findings["mechanism"])
-    key = Line2D([], [], label="what the first run suggested", **_SUGGESTED)
-    below.legend(handles=[key], loc="outside lower center", fontsize=7.5)
+    keys = [
+        Line2D([], [], label="what the effect had to exceed", **_TO_EXCEED),
+        Line2D([], [], label="what the first run suggested", **_SUGGESTED),
+    ]
+    below.legend(handles=keys, loc="outside lower center", ncols=len(keys), fontsize=7.5)
     return figure
 
 
@@ -81,15 +83,15 @@ def _draw_claim(axes: Axes, claim: str, findings: Findings) -> None:
             look = LOOKS[row.verdict]
             axes.hlines(place, row.wide_low, row.wide_high, color=look["color"], lw=0.6)
             _draw(axes, place, row, "measured", look)
-    rates = findings["second_rates"]
-    for row in rates[rates.setting == _UNJUDGED.get(claim)].itertuples():
-        _draw(axes, 1, row, "win_rate", _PLAIN)
+    unplanned = findings["second_unplanned"]
+    for row in unplanned[unplanned.claim == claim].itertuples():
+        _draw(axes, 1, row, "measured", _PLAIN)
 
 
 def _draw_mechanism(axes: Axes, ratios: pd.DataFrame) -> None:
     own = ratios[ratios.threads == "OpenMP"]
     _prepare(axes, f"Spinning threads\nslow a fit (times):\n{own.outcome.iloc[0]}")
-    axes.axvline(LEAST_RATIO, color="#bbbbbb", lw=0.8)
+    axes.axvline(LEAST_RATIO, **_TO_EXCEED)
     for place, row in enumerate(own.itertuples()):
         _draw(axes, place, row, "ratio", _TESTED)
     axes.set_yticks(range(len(own)), [_ARMS[arm] for arm in own.against], fontsize=7.5)
@@ -100,6 +102,7 @@ def _draw_mechanism(axes: Axes, ratios: pd.DataFrame) -> None:
 def _prepare(axes: Axes, title: str) -> None:
     axes.set_title(title, fontsize=7.8)
     axes.grid(False)
+    axes.spines["left"].set_visible(False)
     axes.tick_params(axis="x", labelsize=7.5, pad=1)
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
 

@@ -129,10 +129,12 @@ def _analyse_second_split(study: Study, first: dict[str, Any]) -> dict[str, "pd.
         published=first["published"],
     )
     findings["second_unplanned"] = post_hoc.unrefitted_against_the_study(
-        findings["second_rates"], first["published"], study.standards
+        findings["second_wins"], first["published"], study.standards
     )
     found = rerun.analyse(runs, candidates, study.standards)
     findings |= {f"second_{name}": found[name] for name in _OF_SECOND_SPLIT}
+    as_before = runs.merge(first["runs"][["dataset", "machine"]].drop_duplicates())
+    findings["second_provenance"]["tables_on_the_same_kind"] = as_before.dataset.nunique()
     findings["second_set_aside"] = replication.count_set_aside(SET_ASIDE / "second_split")
     ratios = mechanism.slowdowns(pd.read_csv(FIT_TIMES), study.standards)
     ratios.loc[ratios.threads == "OpenMP", "outcome"] = mechanism.outcome(ratios).value

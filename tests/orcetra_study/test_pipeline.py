@@ -103,7 +103,9 @@ def test_the_second_splits_results_are_those_of_a_count_from_the_stored_lines(bu
         "refit_error": tables.fall.mean(),
         "peeking_by_size": decided[True] - decided[False],
     }
-    assert (effects["size"] / 100).to_dict() == pytest.approx(shares, abs=1e-5)
+    assert (effects["size"] / 100).to_dict() == pytest.approx(shares, abs=1e-9)
+    assert f"With {tables.cut_short.sum()} jobs counted only up to the replayed" in built.text()
+    assert built.text().count("counted only up to") == 1
 
 
 def test_the_abstract_the_readme_and_make_give_the_counted_results_of_the_second_split(built):

@@ -121,6 +121,7 @@ def test_the_planted_effects_are_found(findings, plans):
     by_size = stats.fisher_exact([[12, small - 12], [0, 106 - small]]).pvalue
     assert effects.p.peeking_by_size == pytest.approx(by_size)
     assert set(effects.outcome) == {"confirmed"}
+    assert effects[["better", "worse"]].values[:2].tolist() == [[10, 0], [101, 0]]
 
 
 def test_the_refitted_results_meet_the_study_and_the_others_meet_the_first_run(findings):
@@ -166,17 +167,15 @@ def test_the_mechanism_needs_a_slowdown_that_passive_waiting_removes(shared, pas
 @pytest.mark.parametrize(
     ("original", "corrected", "verdicts"),
     [
-        (85, 49, ["consistent", "consistent"]),
-        (49, 85, ["inconsistent", "inconsistent"]),
-        (130, 49, ["inconsistent", "consistent"]),
+        (85, 49, ["consistent", "consistent", "consistent"]),
+        (49, 85, ["inconsistent", "inconsistent", "inconsistent"]),
+        (130, 49, ["inconsistent", "consistent", "inconsistent"]),
     ],
 )
-def test_each_unrefitted_rate_is_held_against_the_studys_rate_of_its_own_protocol(
-    original, corrected, verdicts
-):
+def test_each_unrefitted_figure_is_held_against_the_studys_own(original, corrected, verdicts):
     """The study's own counts are 85 and 49 wins on 143 tables."""
-    wins = {"refitted": 0, "corrected": corrected, "original": original}
-    rates = pd.DataFrame({"setting": list(wins), "wins": wins.values(), "datasets": 143})
-    published = {"win_rate_original": 59.4, "win_rate_corrected": 34.3}
-    judged = post_hoc.unrefitted_against_the_study(rates, published, STANDARDS)
-    assert list(judged.set_index("setting").verdict[["original", "corrected"]]) == verdicts
+    places = np.arange(143)
+    wins = pd.DataFrame({"original": places < original, "corrected": places < corrected})
+    published = {"win_rate_original": 59.4, "win_rate_corrected": 34.3, "win_rate_drop": 25.1}
+    judged = post_hoc.unrefitted_against_the_study(wins.astype(float), published, STANDARDS)
+    assert list(judged.set_index("claim").verdict[list(published)]) == verdicts
