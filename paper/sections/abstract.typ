@@ -42,7 +42,7 @@
       #let outcomes = (refit-wins, refit-error, size-gap, spinning("pinned")).map(r => r.outcome)
       #let mark(r) = if outcomes.dedup().len() > 1 [ (#r.outcome)]
       We then tested our post hoc findings on a second split of the same tables and in a benchmark, under a plan fixed beforehand.
-      There Orcetra wins #rate("original")% under the original protocol and #rate("corrected")% under the corrected one, or #rate("refitted")% if it _refits_ its chosen model on all
+      On that split Orcetra wins #rate("original")% under the original protocol and #rate("corrected")% under the corrected one, or #rate("refitted")% if it _refits_ its chosen model on all
       training rows.
       #if (of-rate, of-drop) == ("consistent", "consistent") [
         *With the refit, our corrected rate and our drop are consistent with the study's.*
@@ -87,7 +87,7 @@
 
 #if has-second-split [
   #plot("second_split", placement: none)[
-    Both of our runs, as planned. Above, they stand against the study's figures. Thick lines are our #level intervals,
+    Above, both of our runs stand against the study's figures. Thick lines are our #level intervals,
     and thin lines also allow for the study's own sampling error.
     #if is-overridden("win_rate_drop") [
       The overrun rule of @lesson decides the first run's drop, which would otherwise be #claim("win_rate_drop").by_intervals. The second plan has no such rule.

@@ -30,7 +30,7 @@
   Each of its jobs imported its libraries itself, before its clock started, where the first run had imported them
   ahead. Of its tables, #whole(row("second_provenance").tables_on_the_same_kind) ran on the same kind of processor as before.
   Under `corrected`, the number of runs without a result in time is
-  #list-of(rows("second_standings", ..repaired).map(r => [#spelt(r.failures) for #name(r.system)])).
+  #list-of(rows("second_standings", ..repaired).map(r => [#whole(r.failures) for #name(r.system)])).
 
   *The benchmark of shared cores.* It ran apart from the second split. It timed each table's three settings on one
   machine, which `data/shared_cores.csv` names. Its two jobs fit the same models at the same time, and no deadline leaves out the
