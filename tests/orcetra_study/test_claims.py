@@ -27,6 +27,7 @@ COMMON = {
     "constant_score": 9.0,
     "cpu_s": 10,
     "stopped": False,
+    "replayed_at_s": None,
     "neighbour_s": 9,
     "superseded": 0,
     "candidates": 9,
