@@ -121,7 +121,9 @@
 #let second-claim(id) = row("second_claims", claim: id)
 #let second-unplanned(name) = row("second_unplanned", claim: "win_rate_" + name)
 #let second-move(setting) = row("second_moves", setting: setting)
-#let second-leads = rows("second_tests", system: "orcetra", ..repaired).filter(t => t.significant and t.rank_biserial > 0)
+// The paired tests in which Orcetra is significantly ahead.
+#let leads(tests, protocol) = rows(tests, system: "orcetra", ..protocol).filter(t => t.significant and t.rank_biserial > 0)
+#let second-leads = leads("second_tests", repaired)
 #let spinning(against) = row("mechanism", threads: "OpenMP", against: against)
 #let thousands(count) = str(count).replace(regex("\\B\\d{3}$"), found => "," + found.text)
 #let slowdowns = rows("slowdowns", selection: "test")

@@ -11,7 +11,7 @@
   `corrected` (@headline). Our primary outcome is the drop between the two, which is
   #points(change, "drop").
   #let lead(protocol) = {
-    let ahead = rows("tests", system: "orcetra", ..protocol).filter(t => t.significant and t.rank_biserial > 0)
+    let ahead = leads("tests", protocol)
     if ahead == () [has no significant lead] else [is significantly better than #list-of(ahead.map(t => name(t.rival)))]
   }
   Under `original` it #lead(unrepaired), and under `corrected` it #lead(repaired) (@tests).

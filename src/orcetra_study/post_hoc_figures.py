@@ -1,27 +1,19 @@
 """The figures of the post hoc analyses."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from orcetra_study import choices
 from orcetra_study.rounding import fixed
-from unpeeked.study.analysis import Verdict
+from orcetra_study.verdict_marks import BLUE, PUBLISHED, RED, draw_ruling, verdict_keys
 from unpeeked.study.figures import GREY, canvas
 
 Findings = Mapping[str, pd.DataFrame]
-_BLUE, _RED = "#0173b2", "#d55e00"
-LOOKS: dict[str, dict[str, Any]] = {
-    Verdict.CONSISTENT: {"color": _BLUE, "marker": "o"},
-    Verdict.INCONCLUSIVE: {"color": GREY, "marker": "o", "markerfacecolor": "white"},
-    Verdict.INCONSISTENT: {"color": _RED, "marker": "X"},
-}
 _TIERS = (
     {
         choices.CORRECTED_RATE: "Win rate,\ncorrected (%)",
@@ -56,8 +48,7 @@ def alternatives(findings: Findings) -> Figure:
         panels[0].set_yticks(range(len(own_labels)), own_labels, fontsize=7.5)
         panels[0].set_ylim(len(own_labels) - 0.4, -0.6)
         panels[0].get_yticklabels()[0].set_fontweight("bold")
-    keys = [Line2D([], [], color="black", lw=1, ls="--", label="published value")]
-    keys += [Line2D([], [], ms=4.5, label=verdict, **look) for verdict, look in LOOKS.items()]
+    keys = verdict_keys()
     figure.legend(handles=keys, loc="outside lower center", ncols=len(keys), fontsize=7.8)
     return figure
 
@@ -80,14 +71,11 @@ def _draw_claim(axes: Axes, rows: pd.DataFrame, labels: list[str]) -> None:
         axes.set_xticks([])
         return
     if np.isfinite(claimed := rows.claimed.iloc[0]):
-        axes.axvline(claimed, color="black", lw=1, ls="--")
+        axes.axvline(claimed, **PUBLISHED)
     else:
         axes.axvline(0, color="#bbbbbb", lw=0.8)
-    for row in rows.itertuples():
-        place, look = labels.index(row.label), LOOKS[row.verdict]
-        axes.hlines(place, row.wide_low, row.wide_high, color=look["color"], lw=0.6)
-        axes.hlines(place, row.measured_low, row.measured_high, color=look["color"], lw=1.6)
-        axes.plot(row.measured, place, ms=4.5, **look)
+    for _, row in rows.iterrows():
+        draw_ruling(axes, labels.index(row.label), row)
 
 
 def peeking_by_size(findings: Findings) -> Figure:
@@ -106,7 +94,7 @@ def peeking_by_size(findings: Findings) -> Figure:
     classes = table[table.grouping == "class"]
     settings = {"original": "shared cores, no deadline", "corrected": "pinned cores, deadline"}
     for shift, colour, (setting, name) in zip(
-        (-0.15, 0.15), (_RED, _BLUE), settings.items(), strict=True
+        (-0.15, 0.15), (RED, BLUE), settings.items(), strict=True
     ):
         own = classes[classes.setting == setting]
         places = np.arange(len(own)) + shift
@@ -127,7 +115,7 @@ def slowdowns(findings: Findings) -> Figure:
         2.3,
         "Time on shared over pinned cores: median and quartiles",
     )
-    series = {"test": (-0.17, _BLUE, "all training rows"), "validation": (0.17, _RED, "fewer rows")}
+    series = {"test": (-0.17, BLUE, "all training rows"), "validation": (0.17, RED, "fewer rows")}
     for selection, own in table.groupby("selection"):
         shift, colour, name = series[selection]
         places = own.model.map(list(models.model).index) + shift

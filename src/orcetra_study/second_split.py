@@ -105,9 +105,8 @@ def _refit_error(
     fall = estimate_in(test, "advantage").times(100)
     # Wilcoxon's test is about the ranks, which must point the same way as the mean.
     p = test.wilcoxon_p if test.rank_biserial * fall.value > 0 else 1.0
-    return {"effect": "refit_error", "p": p, "better": test.won, "worse": test.lost} | fall.named(
-        "size"
-    )
+    row = {"effect": "refit_error", "p": p, "better": test.won, "worse": test.lost}
+    return row | fall.named("size")
 
 
 def _peeking_by_size(second: WhatIf, tables: pd.DataFrame) -> dict[str, object]:

@@ -11,8 +11,9 @@ from matplotlib.ticker import MaxNLocator
 
 from orcetra_study import choices
 from orcetra_study.mechanism import LEAST_RATIO
-from orcetra_study.post_hoc_figures import LOOKS
 from orcetra_study.rounding import fixed
+from orcetra_study.rules import estimate_in
+from orcetra_study.verdict_marks import PUBLISHED, draw_estimate, draw_ruling, verdict_keys
 from unpeeked.study.figures import GREY, canvas
 
 Findings = Mapping[str, pd.DataFrame]
@@ -32,7 +33,6 @@ _PLAIN: dict[str, Any] = {"color": "black", "marker": "s"}
 _TESTED: dict[str, Any] = {"color": "#7b4ea3", "marker": "D"}
 _SUGGESTED: dict[str, Any] = {"color": GREY, "lw": 1.2, "ls": ":"}
 _TO_EXCEED: dict[str, Any] = {"color": "black", "lw": 0.8}
-_PUBLISHED: dict[str, Any] = {"color": "black", "lw": 1, "ls": "--"}
 
 
 def second_split(findings: Findings) -> Figure:
@@ -51,17 +51,15 @@ def second_split(findings: Findings) -> Figure:
         _draw_claim(axes, claim, findings)
     panels[0].set_yticks(range(len(_RUNS)), _RUNS, fontsize=7.5)
     panels[0].set_ylim(len(_RUNS) - 0.4, -0.6)
-    keys = [Line2D([], [], label="published value", **_PUBLISHED)]
-    keys += [Line2D([], [], ms=4.5, label=verdict, **look) for verdict, look in LOOKS.items()]
-    keys += [Line2D([], [], ms=4.5, label="no verdict planned", **_PLAIN)]
+    keys = [*verdict_keys(), Line2D([], [], ms=4.5, label="no verdict planned", **_PLAIN)]
     above.legend(handles=keys, loc="outside lower center", ncols=len(keys), fontsize=7.5)
 
     *panels, last = below.subplots(1, len(_EFFECTS) + 1)
-    for axes, effect in zip(panels, findings["second_effects"].itertuples(), strict=True):
+    for axes, (_, effect) in zip(panels, findings["second_effects"].iterrows(), strict=True):
         _prepare(axes, f"{_EFFECTS[effect.effect]}:\n{effect.outcome}")
         axes.axvline(0, **_TO_EXCEED)
         axes.axvline(effect.suggested, **_SUGGESTED)
-        _draw(axes, 0, effect, "size", _TESTED)
+        draw_estimate(axes, 0, estimate_in(effect, "size"), _TESTED)
         axes.set_yticks([])
     _draw_mechanism(last, findings["mechanism"])
     keys = [
@@ -76,24 +74,22 @@ def _draw_claim(axes: Axes, claim: str, findings: Findings) -> None:
     _prepare(axes, _CLAIMS[claim])
     first = findings["alternatives"]
     planned = first[(first.claim == claim) & (first.choice == choices.PLANNED)]
-    axes.axvline(planned.claimed.item(), **_PUBLISHED)
+    axes.axvline(planned.claimed.item(), **PUBLISHED)
     refitted = findings["second_claims"]
     for place, judged in {0: planned, 2: refitted[refitted.claim == claim]}.items():
-        for row in judged.itertuples():
-            look = LOOKS[row.verdict]
-            axes.hlines(place, row.wide_low, row.wide_high, color=look["color"], lw=0.6)
-            _draw(axes, place, row, "measured", look)
+        for _, row in judged.iterrows():
+            draw_ruling(axes, place, row)
     unplanned = findings["second_unplanned"]
-    for row in unplanned[unplanned.claim == claim].itertuples():
-        _draw(axes, 1, row, "measured", _PLAIN)
+    for _, row in unplanned[unplanned.claim == claim].iterrows():
+        draw_estimate(axes, 1, estimate_in(row, "measured"), _PLAIN)
 
 
 def _draw_mechanism(axes: Axes, ratios: pd.DataFrame) -> None:
     own = ratios[ratios.threads == "OpenMP"]
     _prepare(axes, f"Spinning threads\nslow a fit (times):\n{own.outcome.iloc[0]}")
     axes.axvline(LEAST_RATIO, **_TO_EXCEED)
-    for place, row in enumerate(own.itertuples()):
-        _draw(axes, place, row, "ratio", _TESTED)
+    for place, (_, row) in enumerate(own.iterrows()):
+        draw_estimate(axes, place, estimate_in(row, "ratio"), _TESTED)
     axes.set_yticks(range(len(own)), [_ARMS[arm] for arm in own.against], fontsize=7.5)
     axes.set_ylim(len(own) - 0.4, -0.6)
     axes.set_xlim(left=0)
@@ -105,9 +101,3 @@ def _prepare(axes: Axes, title: str) -> None:
     axes.spines["left"].set_visible(False)
     axes.tick_params(axis="x", labelsize=7.5, pad=1)
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-
-
-def _draw(axes: Axes, place: int, row: Any, column: str, look: Mapping[str, Any]) -> None:
-    value, low, high = (getattr(row, column + end) for end in ("", "_low", "_high"))
-    axes.hlines(place, low, high, color=look["color"], lw=1.6)
-    axes.plot(value, place, ms=4.5, **look)

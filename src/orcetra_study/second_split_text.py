@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from orcetra_study.rounding import fixed
+from orcetra_study.rules import estimate_in
 
 _QUESTIONS = {
     "win_rate_corrected": "corrected win rate with the refit, against the study (%)",
@@ -28,17 +28,17 @@ def outcomes_text(analysis: Path) -> str:
 
 
 def _lines(analysis: Path) -> Iterator[str]:
-    for row in pd.read_csv(analysis / "second_claims.csv").itertuples():
+    for _, row in pd.read_csv(analysis / "second_claims.csv").iterrows():
         yield _line(row.claim, row, "measured", row.verdict)
-    for row in pd.read_csv(analysis / "second_effects.csv").itertuples():
+    for _, row in pd.read_csv(analysis / "second_effects.csv").iterrows():
         yield _line(row.effect, row, "size", row.outcome)
-    for row in pd.read_csv(analysis / "second_moves.csv").itertuples():
+    for _, row in pd.read_csv(analysis / "second_moves.csv").iterrows():
         yield _line(row.setting, row, "move", row.outcome)
-    for row in pd.read_csv(analysis / "mechanism.csv").dropna(subset="outcome").itertuples():
+    for _, row in pd.read_csv(analysis / "mechanism.csv").dropna(subset="outcome").iterrows():
         yield _line(row.against, row, "ratio", row.outcome)
 
 
-def _line(question: str, row: Any, column: str, outcome: str) -> str:
-    value, low, high = (fixed(getattr(row, column + end)) for end in ("", "_low", "_high"))
+def _line(question: str, row: pd.Series, column: str, outcome: str) -> str:
+    value, low, high = map(fixed, estimate_in(row, column))
     interval = f"{low} to {high}"
     return f"{_QUESTIONS[question]:<60}{value:>5}  {interval:<15}{outcome}"

@@ -68,6 +68,12 @@ def built(tmp_path_factory):
     return study
 
 
+@pytest.fixture(scope="module")
+def tables():
+    """The second split's results on each table, counted without our code."""
+    return pd.DataFrame(recount())
+
+
 @pytest.fixture
 def study(built, tmp_path):
     study = Study(shutil.copytree(built.folder, tmp_path / "study"))
@@ -90,8 +96,7 @@ def test_without_the_logs_it_finishes_from_its_records_and_says_how_to_get_them(
     assert metrics["verdict"]["n_datasets"] == "unchecked"
 
 
-def test_the_second_splits_results_are_those_of_a_count_from_the_stored_lines(built):
-    tables = pd.DataFrame(recount())
+def test_the_second_splits_results_are_those_of_a_count_from_the_stored_lines(built, tables):
     assert len(tables) == 106
     rates = pd.read_csv(built.folder / "data/analysis/second_rates.csv", index_col="setting")
     assert rates.wins.to_dict() == tables[["original", "corrected", "refitted"]].sum().to_dict()
@@ -108,8 +113,9 @@ def test_the_second_splits_results_are_those_of_a_count_from_the_stored_lines(bu
     assert built.text().count("counted only up to") == 1
 
 
-def test_the_abstract_the_readme_and_make_give_the_counted_results_of_the_second_split(built):
-    tables = pd.DataFrame(recount())
+def test_the_abstract_the_readme_and_make_give_the_counted_results_of_the_second_split(
+    built, tables
+):
     original, corrected, refitted = 100 * tables[["original", "corrected", "refitted"]].mean()
     decided = 100 * tables.groupby("is_small").decided_by_peeking.mean()
     figures = [
